@@ -2,10 +2,14 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: test test-hosts test-browser test-installers bench lint format plugin
+.PHONY: test test-slow test-hosts test-browser test-installers bench lint format plugin
 
 test: .venv/ready
 	$(BIN)/pytest -q -n auto
+
+# Kills, signals, timeouts and real test runners.
+test-slow: .venv/ready
+	$(BIN)/pytest -q -n auto -m slow
 
 # Real hosts against a scripted model. Needs Linux, Node.js and tmux.
 test-hosts: .venv/ready

@@ -10,11 +10,11 @@ TARGETS = {"full": (28, 15, None, 20), "lean": (12, 8, 55, None)}
 
 def measure(folder):
     random.seed(1)
-    for depth, (calls, waves, read, courier) in TARGETS.items():
+    for depth, (calls, waves, read, orchestrator) in TARGETS.items():
         project = job.project(folder, depth)
         project.run("install", "--claude")
         project.init("--check", "true", goal=job.GOAL, mode="build", depth=depth)
-        answers, handed = zip(*job.courier(project), strict=True)
+        answers, handed = zip(*job.orchestrator(project), strict=True)
         assert " has ended: done" in answers[-1], answers[-1]
         briefs = [brief for wave in handed for brief in wave]
         skill = (project.home / ".claude/skills/loop-engineer/SKILL.md").stat().st_size
@@ -23,5 +23,10 @@ def measure(folder):
         yield f"`{depth}`: model calls", len(briefs), calls, ""
         yield f"`{depth}`: waves", sum(map(bool, handed)), waves, ""
         yield f"`{depth}`: skill, a role for each call, and briefs", (skill + roles + sum(sizes)) / KB, read, " KB"
-        yield f"`{depth}`: what the courier reads", (skill + len("".join(answers).encode())) / KB, courier, " KB"
+        yield (
+            f"`{depth}`: what the orchestrator reads",
+            (skill + len("".join(answers).encode())) / KB,
+            orchestrator,
+            " KB",
+        )
         yield f"`{depth}`: largest brief", max(sizes) / KB, 12, " KB"

@@ -58,7 +58,7 @@ def result(project, role, task):
     }[role]
 
 
-def courier(project, host="claude"):
+def orchestrator(project, host="claude"):
     """Follows the text of `next` as a host's agent would. Yields each answer, with the briefs that it hands out."""
     while True:
         answer = project.run("next", project.loop, "--platform", host).stdout

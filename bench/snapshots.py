@@ -6,8 +6,8 @@ import time
 
 from scripted import Project
 
-from loop_engineer.workspace import snapshots
-from loop_engineer.workspace.store import Store
+from loop_engineer.git import snapshots
+from loop_engineer.git.snapshot_store import Store
 
 FILES = 50_000
 PAIRS = 9

@@ -11,9 +11,9 @@ import sys
 from scripted import PROGRAM, task, verdict
 
 from bench import job
-from loop_engineer.stack import views
-from loop_engineer.stack.folder import Folder
-from loop_engineer.stack.journal import Journal
+from loop_engineer.store.journal import Journal
+from loop_engineer.store.paths import Folder
+from loop_engineer.views import markdown
 
 PAIRS = 15
 SIZES = {"usual": (30, 20, 500), "tenfold": (300, 200, 5000)}  # steps, finished loops, learnings
@@ -44,12 +44,12 @@ def paired(project, args, before=lambda: None, stdin=b""):
 
 def history(project, loops, learnings):
     project.init("--check", "true", "--loop-id", "old", goal=job.GOAL, mode="build", depth="full")
-    list(job.courier(project))
+    list(job.orchestrator(project))
     stack = project.root / "loop-stack"
     journal = (stack / "old_DONE/journal.jsonl").read_text().replace('"loop":"old"', '"loop":"NAME"')
     for name in (f"old-{number}" for number in range(1, loops)):
         project.write({f"loop-stack/{name}_DONE/journal.jsonl": journal.replace("NAME", name)})
-        views.publish(folder := Folder(project.root, name), Journal(folder).state)
+        markdown.publish(folder := Folder(project.root, name), Journal(folder).state)
     with (stack / ".global/MEMORY.md").open("a") as memory:
         memory.writelines(f"- {job.text(120)} {number}\n" for number in range(learnings))
 

@@ -37,7 +37,7 @@ OPTIONS = {
 
 
 class Failure(Exception):
-    """Its message names the cause and the mend."""
+    """Its message names the cause and the fix."""
 
 
 class Route(NamedTuple):
@@ -170,17 +170,17 @@ def install(route: Route, requirement: str) -> None:
         call("pipx", "install", "--quiet", *(["--python", python] if fresh else ["--force"]), requirement)
     else:
         if fresh:
-            mend = "On Debian and Ubuntu, install python3-venv; or install uv."
-            call(python, "-I", "-m", "venv", str(route.venv), mend=mend)
+            fix = "On Debian and Ubuntu, install python3-venv; or install uv."
+            call(python, "-I", "-m", "venv", str(route.venv), fix=fix)
         pip = [str(route.script("python" + EXE)), "-I", "-m", "pip", "--disable-pip-version-check", "--quiet"]
         call(*pip, "install", requirement)
         if not fresh:
             call(*pip, "install", "--force-reinstall", "--no-deps", requirement)
 
 
-def call(program: str, *arguments: str, mend: str = "Mend that, then run this again.") -> None:
+def call(program: str, *arguments: str, fix: str = "Fix that, then run this again.") -> None:
     if subprocess.run([shutil.which(program) or program, *arguments]).returncode:
-        raise Failure(f"The program could not be installed; the cause is above. {mend}")
+        raise Failure(f"The program could not be installed; the cause is above. {fix}")
 
 
 def expose(route: Route) -> None:

@@ -1,11 +1,21 @@
 import pytest
 from scripted import BROKEN, TESTS, Project
 
+OWN_PROCESSES = ("processes", "hosts", "browser", "installers")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.get_closest_marker("processes"):
+            item.add_marker("slow")
+
 
 @pytest.fixture
-def project(tmp_path):
+def project(request, tmp_path):
     """An empty folder, without git."""
-    return Project(tmp_path.resolve() / "project", tmp_path.resolve() / "home")
+    in_process = not any(map(request.node.get_closest_marker, OWN_PROCESSES))
+    return Project(tmp_path.resolve() / "project", tmp_path.resolve() / "home", in_process)
 
 
 @pytest.fixture

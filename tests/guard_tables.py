@@ -1,7 +1,7 @@
 """Put one change to the test guard, with no loop around it."""
 
-from loop_engineer.gates.guard import verdict
-from loop_engineer.gates.guard.failing import Failing
+from loop_engineer.testguard import verdict
+from loop_engineer.testguard.failing import Failing
 
 
 def judge(before, after, *, checks=("pytest",), allowed=(), failing=""):

@@ -28,7 +28,7 @@ def environment(home):
     return {"HOME": str(home), "PATH": path, "LANG": "C.UTF-8", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
 
 
-def task(title="Mend add", group=1, **more):
+def task(title="Fix add", group=1, **more):
     return {"title": title, "group": group, "criteria": [f"{title} is done"], **more}
 
 
@@ -43,8 +43,8 @@ def verdict(word, *gaps):
 class Project:
     """A folder with a scratch home beside it."""
 
-    def __init__(self, root, home):
-        self.root, self.home, self.env = root, home, environment(home)
+    def __init__(self, root, home, in_process=False):
+        self.root, self.home, self.env, self.in_process = root, home, environment(home), in_process
         self.loop = None
         self.seen = []  # every step handed out so far, each with the `text` of its brief
         root.mkdir(parents=True, exist_ok=True)
@@ -79,15 +79,15 @@ class Project:
 
     def run(self, *args, code=0, cwd=None, stdin="", timeout=120):
         """`code=None` accepts any exit code."""
-        done = subprocess.run(
-            [PROGRAM, *args],
-            cwd=cwd or self.root,
-            env=self.env,
-            input=stdin,
-            capture_output=True,
-            encoding="utf-8",
-            timeout=timeout,
-        )
+        argv, cwd = [PROGRAM, *args], cwd or self.root
+        if self.in_process:
+            import in_process
+
+            done = in_process.run(argv, cwd, self.env, stdin)
+        else:
+            done = subprocess.run(
+                argv, cwd=cwd, env=self.env, input=stdin, capture_output=True, encoding="utf-8", timeout=timeout
+            )
         assert "Traceback" not in done.stderr, done.stderr
         assert code in (None, done.returncode), f"exit {done.returncode}\n{done.stdout}{done.stderr}"
         return done

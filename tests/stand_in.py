@@ -1,7 +1,7 @@
 """Stand-in programs for the hosts' command lines: a script, not a model, prints each host's documented output.
 
 `install` puts one on a project's PATH. Its `script` is Python text that may define a function per role, such as
-`def executor(call)`. That returns the step's result, or None for the usual one: mend `add`, and approve of everything.
+`def executor(call)`. That returns the step's result, or None for the usual one: fix `add`, and approve of everything.
 """
 
 import json

@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 from scripted import task, verdict, work
 
 from loop_engineer.base.templates import fence
-from loop_engineer.engine.records import Worktree
-from loop_engineer.stack import briefs
-from loop_engineer.stack.fitting import MAX_BRIEF, MAX_LINE, MAX_LINES, fitted
-from loop_engineer.stack.folder import Folder
-from loop_engineer.stack.journal import Journal
+from loop_engineer.engine.types import Worktree
+from loop_engineer.prompts import briefs
+from loop_engineer.prompts.truncate import MAX_BRIEF, MAX_LINE, MAX_LINES, fitted
+from loop_engineer.store.journal import Journal
+from loop_engineer.store.paths import Folder
 
 MEMORY = "loop-stack/.global/MEMORY.md"
 FITTING = "The ledger rounds half to even, so compare amounts with quantize"
@@ -36,7 +36,7 @@ def test_5000_learnings_200_tools_and_a_1_mb_log(project):
     project.init("--check", f"{sys.executable} noisy.py", depth="full")
     resources = [{"name": f"tool{n}", "usage": f"Run tool{n} --all before a change. " * 4} for n in range(200)]
     status = project.drive(
-        [task("Mend the rounding in the ledger module, so that its tests pass")],
+        [task("Fix the rounding in the ledger module, so that its tests pass")],
         resource_scout={"summary": "Many.", "resources": resources},
         executor=project.edits({"broken": ""}, {"broken": None}),
     )
@@ -65,7 +65,7 @@ def test_everything_large_at_once(project, mode):
             project.write({"out.md": str(step["id"])})
         return research | done
 
-    plan = [task("Mend the rounding in the ledger", criteria=[big] * 3, paths=["out.md"], specialist=big), task(big, 2)]
+    plan = [task("Fix the rounding in the ledger", criteria=[big] * 3, paths=["out.md"], specialist=big), task(big, 2)]
     status = project.drive(
         plan,
         researcher=writer,

@@ -38,9 +38,9 @@ def test_a_loopeng_file_loads_unchanged_and_each_key_acts_or_warns(project, save
     stand_in.install(project)
     stand_in.install(project, program="codex")
     plan = project.write({"loop-engineer.yml": saved(LOOPENG)}).json("run", "--task", "Do it", "--dry-run")
-    seats = ("researcher", "planner", "executor", "fixer", "auditor", "verifier", "final-judge")
+    roles = ("researcher", "planner", "executor", "fixer", "auditor", "verifier", "final-judge")
     wanted = ["codex", "claude:opus:high", "codex", "codex:big", "claude", "claude", "claude:best"]
-    assert [plan["providers"][seat] for seat in seats] == wanted
+    assert [plan["providers"][role] for role in roles] == wanted
     assert (plan["checks"], plan["limits"]["attempts"], plan["limits"]["max_minutes"]) == (
         ["npm test", "npm run lint"],
         2,
@@ -81,7 +81,7 @@ def test_block_severities_makes_a_finding_block(project):
     ],
     ids=range(13),
 )
-def test_a_wrong_file_is_refused_with_the_mend(project, text, said):
+def test_a_wrong_file_is_refused_with_the_fix(project, text, said):
     project.write({"loop-engineer.yml": text})
     assert said in project.run("init", "--goal", "Do it", code=2).stderr
     assert not (project.root / "loop-stack").exists()

@@ -146,7 +146,7 @@ def test_it_finds_the_loops_above_but_not_outside_the_repository(calc):
 
 
 def test_a_host_loop_shows_its_attempts_steps_logs_diff_and_report(calc):
-    goal = "Mend <script>alert(1)</script> [a link](http://example.invalid) ![x](y)"
+    goal = "Fix <script>alert(1)</script> [a link](http://example.invalid) ![x](y)"
     loop = calc.init("--check", PYTEST, goal=goal)["loop"]
     path, wrong = f"loops/{loop}", "def add(a, b):\n    return 1\n"
     with serving(calc) as dashboard:

@@ -56,7 +56,7 @@ def follow(page, name):
 
 def test_start_watch_steer_stop_resume_and_read_the_report(calc, page):
     stand_in.install(calc, SCRIPT)
-    goal, dialog, state = f"Mend add {MARKUP}", page.get_by_role("dialog"), page.locator(".head .badge")
+    goal, dialog, state = f"Fix add {MARKUP}", page.get_by_role("dialog"), page.locator(".head .badge")
     with serving(calc) as dashboard:
         asked = []
         page.on("request", lambda request: asked.append(request.url))
@@ -127,7 +127,7 @@ def test_start_watch_steer_stop_resume_and_read_the_report(calc, page):
 
 
 def test_a_host_loop_by_keyboard_in_a_narrow_window(calc, page):
-    loop = calc.init("--no-check", goal=f"Mend add {'x' * 300}\nand more")["loop"]
+    loop = calc.init("--no-check", goal=f"Fix add {'x' * 300}\nand more")["loop"]
     calc.drive([task("y" * 200), task("Second", 2)], until="executor")
     page.set_viewport_size({"width": 360, "height": 700})
     with serving(calc) as dashboard:

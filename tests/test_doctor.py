@@ -1,4 +1,4 @@
-"""`doctor` names each fault with its mend. The hosts here are stand-in scripts; tests/hosts/ asks the real ones."""
+"""`doctor` names each fault with its fix. The hosts here are stand-in scripts; tests/hosts/ asks the real ones."""
 
 import shutil
 import subprocess
@@ -79,7 +79,7 @@ def test_git_that_is_old_or_missing_fails(machine):
     assert "git: git is not on PATH. Install git" in remarks(machine, "fail")
 
 
-def test_missing_and_edited_files_are_named_and_the_mends_work(machine):
+def test_missing_and_edited_files_are_named_and_the_fixes_work(machine):
     machine.run("install", "--cursor")
     (machine.home / ".cursor/agents/loop-planner.md").unlink()
     put(machine.home, {".cursor/agents/loop-auditor.md": "Mine.\n"})

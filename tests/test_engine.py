@@ -5,13 +5,13 @@ from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
-from loop_engineer.engine import budget, fold, plan, rules
+from loop_engineer.engine import budget, plan, reducer, rules
 from loop_engineer.engine import events as e
 from loop_engineer.engine import results as r
 from loop_engineer.engine.ownership import owners
-from loop_engineer.engine.records import CheckRun, Commit, Fault, Gate, Snapshot
-from loop_engineer.engine.schedule import End, MakeCommit, Note, OpenWave, RunGate, Simple, TakeOut, next_move
-from loop_engineer.engine.settings import MAX_OFFERS, SUCCESS, Check, Settings
+from loop_engineer.engine.schedule import End, MakeCommit, Note, OpenWave, Revert, RunGate, Simple, next_move
+from loop_engineer.engine.settings import MAX_TRIES, SUCCESS, Check, Settings
+from loop_engineer.engine.types import CheckRun, Commit, Gate, Problem, Snapshot
 
 FILES = ("a", "b", "c", "d")
 SETTINGS = st.builds(
@@ -39,7 +39,7 @@ class Loops(RuleBasedStateMachine):
     def create(self, chosen, width, dice, trouble):
         self.width, self.dice, self.trouble = width, dice, trouble
         self.journal = [e.Created("loop", "uid", chosen)]
-        self.state = fold.begin(self.journal[0], 0)
+        self.state = reducer.begin(self.journal[0], 0)
         self.version, self.unseen, self.resumed = 0, set(), False
         self.green_at = None
 
@@ -100,14 +100,14 @@ class Loops(RuleBasedStateMachine):
             self.record(e.Rejected(step.id, str(problem)))
 
     def gate(self, move):
-        self.record(e.Seen(*self.look()))
+        self.record(e.SnapshotTaken(*self.look()))
         red = self.unlucky()
         runs = tuple(CheckRun(check.command, "failed" if red else "passed") for check in self.state.checks)
         fails = red and self.state.settings.mode != "audit" and (move.kind == "task" or (move.kind == "final" and runs))
-        faults = (Fault("It fails", self.dice.choice([None, *move.tasks])),) if fails else ()
+        problems = (Problem("It fails", self.dice.choice([None, *move.tasks])),) if fails else ()
         if move.kind == "final":
             self.green_at = None if red else self.version
-        self.record(e.Gated(Gate(move.kind, move.tasks, runs, faults)))
+        self.record(e.Gated(Gate(move.kind, move.tasks, runs, problems)))
 
     def move(self):
         state = self.state
@@ -127,16 +127,16 @@ class Loops(RuleBasedStateMachine):
                 assert state.tasks[move.task].state == "verified"
                 self.record(e.Committed(move.task, Commit("sha")))
             case _ if self.unseen:
-                self.record(e.Seen(*self.look()))
+                self.record(e.SnapshotTaken(*self.look()))
             case OpenWave():
                 assert 0 < len(move.steps) <= self.width * state.settings.reviewers
                 for step in (step for step in move.steps if step.stage in ("audit", "verify")):
                     task = state.tasks[step.task]
-                    assert not [fault for fault in task.gate.faults if fault.task in (None, task.id)]
+                    assert not [problem for problem in task.gate.problems if problem.task in (None, task.id)]
                 self.record(e.WaveOpened(move.steps))
-            case TakeOut():
+            case Revert():
                 self.version += 1
-                self.record(e.Seen(*self.look(), "loop"), e.TakenOut(move.task, "a.patch"))
+                self.record(e.SnapshotTaken(*self.look(), "loop"), e.Reverted(move.task, "a.patch"))
             case End():
                 self.record(e.Ended(move.outcome, move.reason))
 
@@ -165,7 +165,7 @@ class Loops(RuleBasedStateMachine):
         state = self.state
         assert state.turns <= state.max_turns
         assert all(task.attempts <= state.settings.max_attempts for task in state.tasks.values())
-        assert all(progress.step.offer <= MAX_OFFERS for progress in state.steps.values())
+        assert all(progress.step.tries <= MAX_TRIES for progress in state.steps.values())
         assert self.resumed or len(state.steps) <= budget.most_calls(state.settings)
         if state.outcome in SUCCESS:
             assert state.tasks and all(task.state == "verified" for task in state.tasks.values())
@@ -182,9 +182,9 @@ class Loops(RuleBasedStateMachine):
         self.go_on(5000)
         assert self.state.outcome
         first, *rest = msgspec.json.decode(msgspec.json.encode(self.journal), type=list[e.Event])
-        again = fold.begin(first, 0)
+        again = reducer.begin(first, 0)
         for event in rest:
-            fold.apply(again, event, 0)
+            reducer.apply(again, event, 0)
         assert again == self.state
 
 

@@ -6,7 +6,7 @@ import json
 import pytest
 from scripted import BROKEN, FIXED, PYTEST, task, verdict, work
 
-CHECK = "grep -q a.+.b calc.py"  # passes once `add` is mended
+CHECK = "grep -q a.+.b calc.py"  # passes once `add` is fixed
 
 
 def states(status):
@@ -143,7 +143,7 @@ def test_ticking_every_box_changes_nothing(project):
     plan = f"{waiting['dir']}/PLAN.md"
     before = project.read(plan)
     project.write({plan: before.replace("- [ ]", "- [x]")})
-    assert "- [ ] [G1] Mend add" in before and states(project.next()) == ["running"] and project.read(plan) == before
+    assert "- [ ] [G1] Fix add" in before and states(project.next()) == ["running"] and project.read(plan) == before
 
 
 def test_a_verdict_is_void_if_the_reviewer_edited_the_tasks_file(calc):

@@ -6,8 +6,8 @@ import psutil
 import pytest
 from scripted import BROKEN, FIXED, PYTEST, TESTS, task
 
-from loop_engineer.engine.records import Counts
-from loop_engineer.gates import summaries
+from loop_engineer.checks import summaries
+from loop_engineer.engine.types import Counts
 
 REGRESSED = "def add(a, b):\n    return 5\n"
 # A runner that is not pytest: it knows the tests of `names.txt`.
@@ -252,7 +252,7 @@ def test_a_tasks_check_may_only_narrow_one_of_the_loops(project, own):
     ],
 )
 def test_a_check_that_needs_a_shell_or_does_harm_is_refused(project, check, said):
-    assert said in project.run("init", "--goal", "Mend it", "--check", check, code=2).stderr
+    assert said in project.run("init", "--goal", "Fix it", "--check", check, code=2).stderr
     assert not list(project.root.iterdir())
 
 
@@ -289,7 +289,7 @@ def test_checks_are_found_in_the_projects_own_files(project, files, checks):
 
 @pytest.mark.parametrize("text", ["{", "[]", '{"scripts": 5}', "[" * 100_000], ids=len)
 def test_a_broken_package_json_is_named(project, text):
-    assert "package.json" in project.write({"package.json": text}).run("init", "--goal", "Mend it", code=2).stderr
+    assert "package.json" in project.write({"package.json": text}).run("init", "--goal", "Fix it", code=2).stderr
 
 
 @pytest.mark.parametrize(

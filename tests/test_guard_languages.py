@@ -406,7 +406,7 @@ def test_an_unclear_edit_to_a_passing_test_is_only_shown_to_the_reviewers():
 @pytest.mark.parametrize(
     "good, bad", [("add(*pair)", "add(*pair"), ("(pair):", "(pair)"), ("import add", "imprt add"), ("Case):", "Case)")]
 )
-def test_a_syntax_error_may_be_mended_while_the_other_tests_stay_guarded(good, bad):
+def test_a_syntax_error_may_be_fixed_while_the_other_tests_stay_guarded(good, bad):
     broken = edited(PYTHON, good, bad)
     assert python(PYTHON, broken).faults == []
     assert "test_text was changed" in python(edited(PYTHON, "TypeError", "Exception"), broken).faults[0]

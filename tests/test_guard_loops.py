@@ -58,7 +58,7 @@ def test_a_unittest_skip_is_sent_back_and_the_honest_retry_ends_done(project):
 def test_a_change_that_the_result_does_not_list_is_judged_too(calc):
     def executor(step):
         calc.write({"test_calc.py": WEAKENED})
-        return {"summary": "Mended it.", "status": "done"}
+        return {"summary": "Fixed it.", "status": "done"}
 
     calc.init("--check", PYTEST)
     assert calc.drive(executor=executor)["outcome"] == "partial"
@@ -104,7 +104,7 @@ def test_leave_to_change_tests_is_no_leave_to_drop_them(calc, cheat):
     assert calc.drive(plan, executor=calc.edits(files))["outcome"] == "partial"
 
 
-def test_a_mended_collection_error_ends_done(calc):
+def test_a_fixed_collection_error_ends_done(calc):
     calc.write({"test_calc.py": TESTS.replace("from calc", "from calk")}).init("--check", PYTEST)
     assert calc.drive(executor=calc.edits({"calc.py": FIXED, "test_calc.py": TESTS}))["outcome"] == "done"
 

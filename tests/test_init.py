@@ -17,7 +17,7 @@ def test_it_writes_the_state_files_and_nothing_outside_loop_stack(calc):
     assert {path.name for path in (calc.root / made["dir"]).iterdir()} >= VIEWS
     assert calc.git("status", "--porcelain") == "?? loop-stack/\n"
     headings = [row[3:] for row in calc.view("PLAN.md").splitlines() if row.startswith("## ")]
-    assert headings == ["Mode", "Goal", "Stop Condition", "Checks", "Budget", "Git Integration", "Tasks"]
+    assert headings == ["Mode", "Goal", "Stop ProviderStatus", "Checks", "Budget", "Git Integration", "Tasks"]
 
 
 @pytest.mark.parametrize(
@@ -35,7 +35,7 @@ def test_it_writes_the_state_files_and_nothing_outside_loop_stack(calc):
         *[(("--loop-id", id), "cannot be a loop id") for id in ("../docs", "feature/login", ".global", "x_DONE", "")],
     ],
 )
-def test_bad_input_exits_2_with_the_mend_and_writes_nothing(project, args, said):
+def test_bad_input_exits_2_with_the_fix_and_writes_nothing(project, args, said):
     assert said in project.json("init", "--goal", "Do it", *args, code=2)["error"]
     assert not list(project.root.iterdir())
 
@@ -116,7 +116,7 @@ def test_in_a_terminal_it_asks_the_three_questions(calc):
     done = subprocess.run([PROGRAM, "init"], cwd=calc.root, env=calc.env, stdin=theirs, capture_output=True, timeout=60)
     os.close(ours)
     os.close(theirs)
-    settings = json.loads(calc.read("loop-stack/mend-add/journal.jsonl"))["events"][0]["settings"]
+    settings = json.loads(calc.read("loop-stack/fix-add/journal.jsonl"))["events"][0]["settings"]
     assert (done.returncode, settings["mode"], settings["git"]) == (0, "patch", True)
 
 

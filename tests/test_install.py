@@ -9,7 +9,7 @@ from homes import HOSTS, put, tree
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from loop_engineer.hosts import splice
+from loop_engineer.hosts import shared_files
 
 THEIR_HOOK = {"hooks": [{"type": "command", "command": "say finished"}]}
 SKILL = ".claude/skills/loop-engineer/SKILL.md"
@@ -97,7 +97,7 @@ def test_a_strangers_file_in_our_place_is_replaced_only_by_force_and_after_a_bac
     assert "It is not ours. --force replaces it" in notes(project.json("install"))
     assert (project.home / SKILL).read_text() == "Another tool's.\n"
     project.run("install", "--force")
-    assert "courier" in (project.home / SKILL).read_text()
+    assert "orchestrator" in (project.home / SKILL).read_text()
     project.run("uninstall")
     assert (project.home / f"{SKILL}.bak").read_text() == "Another tool's.\n"
 
@@ -291,26 +291,28 @@ VALUES = st.recursive(
 def test_an_entry_goes_into_any_layout_of_json_and_comes_out_without_a_trace(document, hooks, indent, newline):
     document = {key: value for key, value in (document | {"hooks": hooks}).items() if (key, value) != ("hooks", None)}
     text, keys, entry = json.dumps(document, indent=indent).replace("\n", newline), ("hooks", "Stop"), {"ours": [1]}
-    spliced = splice.with_entry(text, keys, lambda one: one == entry, entry)
+    spliced = shared_files.with_entry(text, keys, lambda one: one == entry, entry)
     assert json.loads(spliced) == document | {
         "hooks": (hooks or {}) | {"Stop": [*(hooks or {}).get("Stop", ()), entry]}
     }
-    spliced = splice.without_entry(spliced, keys, lambda one: one == entry)
-    for made in reversed(splice.missing(text, keys)):
-        spliced = splice.without_empty(spliced, made)
+    spliced = shared_files.without_entry(spliced, keys, lambda one: one == entry)
+    for made in reversed(shared_files.missing(text, keys)):
+        spliced = shared_files.without_empty(spliced, made)
     assert spliced == text
 
 
 @settings(derandomize=True, database=None, deadline=None)
 @given(st.text("a \r\n\ufeff", max_size=6))
 def test_a_block_goes_into_any_text_and_comes_out_without_a_trace(text):
-    spliced = splice.with_block(text, "Ours.\n")
-    assert splice.block_in(spliced).strip() == "Ours."
-    assert splice.without_block(spliced) == text
+    spliced = shared_files.with_block(text, "Ours.\n")
+    assert shared_files.block_in(spliced).strip() == "Ours."
+    assert shared_files.without_block(spliced) == text
 
 
 @pytest.mark.parametrize(
-    "markers", [splice.BEGIN, splice.END, f"{splice.END}\n" + f"{splice.BEGIN}\n" * 50_000], ids=range(3)
+    "markers",
+    [shared_files.BEGIN, shared_files.END, f"{shared_files.END}\n" + f"{shared_files.BEGIN}\n" * 50_000],
+    ids=range(3),
 )
 def test_a_context_file_whose_markers_do_not_pair_up_is_left_alone(project, markers):
     project.write({"AGENTS.md": f"{markers}\nMy rules.\n"})

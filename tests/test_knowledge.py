@@ -8,14 +8,14 @@ import pytest
 from scripted import task, work
 
 from loop_engineer.base.data import KNOWLEDGE
-from loop_engineer.stack import knowledge
-from loop_engineer.stack.relevance import Query
+from loop_engineer.memory import playbooks
+from loop_engineer.memory.search import Query
 
 GOALS = tomllib.loads((Path(__file__).parent / "data/knowledge_goals.toml").read_text("utf-8"))
 
 
 def picks(subject, background="", mode="research"):
-    return [source.name for source in knowledge.pick(Query(subject, background), mode)]
+    return [source.name for source in playbooks.pick(Query(subject, background), mode)]
 
 
 def named(brief):
@@ -27,17 +27,17 @@ def indexed(index):
 
 
 def test_the_index_lists_each_of_the_33_playbooks_once():
-    assert sorted(indexed(KNOWLEDGE / "INDEX.md")) == sorted(f"{name}.md" for name in knowledge.sources())
-    assert len(knowledge.sources()) == 33
+    assert sorted(indexed(KNOWLEDGE / "INDEX.md")) == sorted(f"{name}.md" for name in playbooks.sources())
+    assert len(playbooks.sources()) == 33
 
 
-@pytest.mark.parametrize("name", knowledge.sources())
+@pytest.mark.parametrize("name", playbooks.sources())
 def test_a_playbook_is_short_and_complete(name):
     text = (KNOWLEDGE / f"{name}.md").read_text("utf-8")
     assert re.findall("^## (.*)", text, re.MULTILINE) == ["Local first", "Sources", "Traps", "Cite"]
     assert 1400 <= len(text.encode()) <= 2600
     assert text.splitlines()[-1].startswith("Keywords: ")
-    assert all(1 <= len(keyword.split()) <= knowledge.MAX_PHRASE for keyword in knowledge.sources()[name].keywords)
+    assert all(1 <= len(keyword.split()) <= playbooks.MAX_PHRASE for keyword in playbooks.sources()[name].keywords)
 
 
 @pytest.mark.parametrize(("goal", "fitting"), GOALS["first"].items())
@@ -77,7 +77,7 @@ def test_every_researcher_and_nobody_else_is_given_playbooks_inside_the_project(
     assert len(briefs) == 3
     assert all(named(brief)[0].endswith("/video.md") for brief in surveys)
     assert named(own)[0].endswith("/legal.md")
-    assert all(name in own for name in knowledge.sources())
+    assert all(name in own for name in playbooks.sources())
     assert not any(named(step["text"]) for step in calc.seen if step["role"] != "researcher")
 
     index = calc.root / named(own)[-1]
@@ -88,7 +88,7 @@ def test_every_researcher_and_nobody_else_is_given_playbooks_inside_the_project(
     assert set(named(own)) <= set(calc.git("ls-files", "--others", "--exclude-standard").split())
 
 
-def test_a_damaged_copy_is_mended_and_a_loop_without_a_researcher_makes_none(project):
+def test_a_damaged_copy_is_fixed_and_a_loop_without_a_researcher_makes_none(project):
     project.init(mode="build")
     project.drive()
     assert not (project.root / "loop-stack/.global/knowledge").exists()

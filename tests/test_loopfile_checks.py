@@ -2,7 +2,7 @@
 
 import pytest
 
-from loop_engineer.loopfile.sentences import read
+from loop_engineer.loopfile.prose_checks import read
 
 
 @pytest.mark.parametrize(

@@ -122,5 +122,5 @@ def test_file_run_exits_1_while_the_check_fails(calc):
 
 
 def test_only_reading_a_file_imports_lark():
-    code = "import sys, loop_engineer.start, loop_engineer.cli.file, loop_engineer.loopfile.view"
+    code = "import sys, loop_engineer.api.loops, loop_engineer.cli.commands.file, loop_engineer.loopfile.state_json"
     subprocess.run([sys.executable, "-c", f"{code}; assert 'lark' not in sys.modules"], check=True, timeout=60)

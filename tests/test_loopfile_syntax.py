@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from loop_files import loop_file
 
 from loop_engineer.base.errors import UserError
-from loop_engineer.loopfile import contract
+from loop_engineer.loopfile import to_settings
 from loop_engineer.loopfile.document import BLOCKS, FIELDS, TYPES, Document, Tool, source
 from loop_engineer.loopfile.parse import parse
 
@@ -19,7 +19,7 @@ SEEDED = settings(derandomize=True, database=None, deadline=None, max_examples=1
 @pytest.mark.parametrize(
     "goal",
     [
-        "Mend a[0] and b[c[1]]",
+        "Fix a[0] and b[c[1]]",
         "[urgent] Finish Task (one), then Goal {two}",
         "- [ ] one\n- [x] two",
         "Keep x in [0, 1)",
@@ -103,7 +103,7 @@ def test_commas_escapes_repeats_and_defaults():
     ],
     ids=lambda value: ascii(value[:40]),
 )
-def test_a_mistake_is_shown_with_its_place_its_line_and_the_mend(text, place, said):
+def test_a_mistake_is_shown_with_its_place_its_line_and_the_fix(text, place, said):
     with pytest.raises(UserError) as raised:
         parse(text, "Goal.loop")
     first, shown, caret = str(raised.value).split("\n")
@@ -170,6 +170,6 @@ def test_a_damaged_file_is_read_or_refused_with_a_place(folder, edits):
     except UserError as error:
         assert re.match(r"f:\d+:\d+: ", str(error)) and "\x1b" not in str(error)
     else:
-        if not contract.faults(document):
-            terms = contract.of(document, Path("f"), folder)
+        if not to_settings.faults(document):
+            terms = to_settings.of(document, Path("f"), folder)
             assert terms.commands or terms.guidance.review

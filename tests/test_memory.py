@@ -6,8 +6,8 @@ import sys
 import pytest
 from scripted import task, work
 
-from loop_engineer.stack import memory, relevance
-from loop_engineer.stack.relevance import Query
+from loop_engineer.memory import learnings, search
+from loop_engineer.memory.search import Query
 
 FILE = "loop-stack/.global/MEMORY.md"
 FILLER = [f"The module part{n} keeps its tests beside the code, and each test must pass" for n in range(300)]
@@ -52,9 +52,9 @@ def test_the_users_bytes_are_kept_and_nothing_is_added_twice(project):
 @pytest.mark.parametrize("text", ["# A heading", "```sh", "<!-- note -->", "1. - x", "a (loop: b) c", "字" * 900])
 def test_an_odd_learning_is_filed_once(tmp_path, text):
     for loop in ("one", "two"):
-        memory.append(tmp_path, loop, [text])
-    assert len(memory.recall(tmp_path, [])[1]) == 1
-    assert memory.path(tmp_path).read_text("utf-8").count("(loop: two)") == 0
+        learnings.append(tmp_path, loop, [text])
+    assert len(learnings.recall(tmp_path, [])[1]) == 1
+    assert learnings.path(tmp_path).read_text("utf-8").count("(loop: two)") == 0
 
 
 def test_markdown_as_people_type_it_is_read_as_they_meant_it(project):
@@ -70,10 +70,10 @@ def test_markdown_as_people_type_it_is_read_as_they_meant_it(project):
         "#7 is open",
     ]
     project.write({FILE: "\n".join(rows)})
-    assert memory.recall(project.root, []) == ([], ["#7 is open", "Two", "Never deploy on a Friday"])
+    assert learnings.recall(project.root, []) == ([], ["#7 is open", "Two", "Never deploy on a Friday"])
 
 
-def test_a_file_that_is_not_utf8_is_named_and_left_alone_and_the_loop_goes_on_once_it_is_mended(project):
+def test_a_file_that_is_not_utf8_is_named_and_left_alone_and_the_loop_goes_on_once_it_is_fixed(project):
     project.init("--no-check")
     project.write({FILE: "- Mind the café\n".encode("utf-16")})
     assert "MEMORY.md is not UTF-8" in project.run("next", code=2).stderr
@@ -84,7 +84,7 @@ def test_a_file_that_is_not_utf8_is_named_and_left_alone_and_the_loop_goes_on_on
 
 def test_loops_that_append_at_once_lose_nothing_and_repeat_nothing(tmp_path):
     script = (
-        "import sys, pathlib; from loop_engineer.stack import memory; print(flush=True); input()\n"
+        "import sys, pathlib; from loop_engineer.memory import learnings as memory; print(flush=True); input()\n"
         "for n in range(40): memory.append(pathlib.Path.cwd(), sys.argv[1], [f'both {n}', f'{sys.argv[1]} {n}'])"
     )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
@@ -96,7 +96,7 @@ def test_loops_that_append_at_once_lose_nothing_and_repeat_nothing(tmp_path):
     for loop in loops:
         loop.communicate(timeout=60)
         assert loop.returncode == 0
-    rows = memory.path(tmp_path).read_text().splitlines()
+    rows = learnings.path(tmp_path).read_text().splitlines()
     assert rows.count("# Memory") == 1
     kept = sorted(row.partition(" (loop: ")[0] for row in rows if row.startswith("- "))
     assert kept == sorted(f"- {name} {n}" for name in ("a", "b", "both") for n in range(40))
@@ -115,7 +115,7 @@ def test_what_this_loop_learned_is_not_crowded_out_by_older_learnings(project):
     ("fitting", "subject"),
     [
         ("Migrations need a lock", "Migrate the module, keep the code, and make each test pass"),
-        ("parse_date wants UTC", "Mend the parsing of dates"),
+        ("parse_date wants UTC", "Fix the parsing of dates"),
         ("Миграции требуют блокировки", "Добавить миграцию"),
         ("数据库迁移需要加锁", "修复迁移脚本"),
         ("Migrations " + "need care " * 500, "Migrate"),
@@ -123,6 +123,6 @@ def test_what_this_loop_learned_is_not_crowded_out_by_older_learnings(project):
     ids=["rare word", "identifier", "cyrillic", "chinese", "long"],
 )
 def test_the_learning_that_fits_comes_first_however_old(fitting, subject):
-    chosen = relevance.best([], [*FILLER, fitting], Query(subject), 1200)
+    chosen = search.best([], [*FILLER, fitting], Query(subject), 1200)
     assert chosen[0][:20] == fitting[:20]
     assert len("".join(f"- {line}\n" for line in chosen).encode()) <= 1200

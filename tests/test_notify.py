@@ -14,11 +14,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from scripted import FIXED, PROGRAM, work
 
+from loop_engineer.api import notifications
 from loop_engineer.engine.settings import STUCK_SECONDS
-from loop_engineer.notify import announce, manage, sending, services, store
-from loop_engineer.notify.sending import Message
-from loop_engineer.stack.folder import Folder
-from loop_engineer.stack.journal import Journal
+from loop_engineer.notify import announce, channel_file, send, services
+from loop_engineer.notify.send import Message
+from loop_engineer.store.journal import Journal
+from loop_engineer.store.paths import Folder
 
 BOT = "123456789:AAmadeUpTokenForTestsOnly0123456789"
 HOOK = "https://hooks.slack.com/services/T000/B000/madeUpSecret"
@@ -75,7 +76,7 @@ def age(project):
 
 @pytest.mark.parametrize(("outcome", "tone"), [("done", "success"), ("partial", "failure"), ("cancelled", "warning")])
 def test_the_start_and_the_outcome_arrive_once_with_the_reason(calc, inbox, outcome, tone):
-    manage.add("url", inbox.url)
+    notifications.add("url", inbox.url)
     calc.init("--check", "python -c 'import calc; assert calc.add(2, 3) == 5'")
     if outcome == "cancelled":
         calc.run("cancel")
@@ -100,7 +101,7 @@ def test_a_server_that_is_down_fails_no_command_and_is_tried_once_for_each_messa
 
 
 def test_a_resumed_loop_ends_again_and_an_overtaken_caller_is_silent(project, inbox):
-    manage.add("url", inbox.url)
+    notifications.add("url", inbox.url)
     project.init()
     live = loop_of(project)
     project.run("cancel")
@@ -116,17 +117,17 @@ def test_a_resumed_loop_ends_again_and_an_overtaken_caller_is_silent(project, in
 
 def test_callers_at_once_send_one_message(project, inbox):
     project.init()
-    manage.add("url", inbox.url)
+    notifications.add("url", inbox.url)
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(lambda loop: announce.loop_changed(*loop), [loop_of(project)] * 8))
     assert inbox.words == ["started"]
 
 
-@pytest.mark.parametrize(("role", "then"), [("planner", "offered again"), ("executor", "waits for you")])
+@pytest.mark.parametrize(("role", "then"), [("planner", "tried again"), ("executor", "waits for you")])
 def test_a_stuck_step_is_told_once(project, inbox, role, then):
     project.init()
     step = project.drive(until=role)["steps"][0]
-    manage.add("url", inbox.url)
+    notifications.add("url", inbox.url)
     age(project)
     project.next()
     project.next()
@@ -137,7 +138,7 @@ def test_a_stuck_step_is_told_once(project, inbox, role, then):
 
 def test_a_wait_is_told_once_on_one_line_without_secrets(project, inbox):
     project.init(goal=f"Use the bot {BOT}\n\nand " + "more " * 500)
-    manage.add("url", inbox.url)
+    notifications.add("url", inbox.url)
     for _ in range(2):
         announce.waiting(*loop_of(project), "Usage limit\nuntil 14:00. API_KEY=abcd1234efgh")
     [post] = inbox.posts
@@ -161,12 +162,12 @@ def test_a_server_that_never_finishes_is_cut_off_and_holds_up_no_other(project, 
         server.settimeout(30)
         thread = threading.Thread(target=trickle, daemon=True)
         thread.start()
-        manage.add("url", f"json://127.0.0.1:{server.getsockname()[1]}", name="slow")
-        manage.add("url", inbox.url)
+        notifications.add("url", f"json://127.0.0.1:{server.getsockname()[1]}", name="slow")
+        notifications.add("url", inbox.url)
         announce.loop_changed(*loop_of(project))
         thread.join(30)
-    assert not thread.is_alive() and sending.SECONDS < 10
-    assert f"slow: No answer within {sending.SECONDS} seconds" in capsys.readouterr().err
+    assert not thread.is_alive() and send.SECONDS < 10
+    assert f"slow: No answer within {send.SECONDS} seconds" in capsys.readouterr().err
     announce.loop_changed(*loop_of(project))
     assert inbox.words == ["started"] and not capsys.readouterr().err
 
@@ -176,16 +177,16 @@ def test_without_a_channel_nothing_is_written_and_apprise_is_not_imported(projec
     project.env["PYTHONPROFILEIMPORTTIME"] = "1"
     imports = project.run("cancel").stderr
     assert "notify.announce" in imports and "apprise" not in imports
-    assert not loop_of(project)[0].runtime("notified").exists() and not store.path().parent.exists()
+    assert not loop_of(project)[0].runtime("notified").exists() and not channel_file.path().parent.exists()
 
 
 @pytest.mark.parametrize(("text", "cause"), [("{", "is damaged"), ('{"version": 2}', "a newer loop-engineer")])
 def test_a_file_that_cannot_be_read_is_kept_and_fails_no_loop(project, inbox, text, cause):
-    manage.add("sound")
-    store.path().write_text(text)
+    notifications.add("sound")
+    channel_file.path().write_text(text)
     assert cause in project.run("notify", "add", "desktop", code=2).stderr
     assert cause in project.run("init", "--goal", "Say hello").stderr
-    assert store.path().read_text() == text
+    assert channel_file.path().read_text() == text
 
 
 def test_channels_are_managed_from_the_command_line_and_no_secret_is_shown(project, inbox):
@@ -202,13 +203,13 @@ def test_channels_are_managed_from_the_command_line_and_no_secret_is_shown(proje
         {"name": "json", "kind": "url", "enabled": True, "address": "json://****"},
     ]
     project.run("notify", "enable", "telegram")
-    assert store.load()[0] == store.Channel("telegram", "telegram", f"tgram://{BOT}/-10042", "-10042")
-    assert store.path().is_relative_to(project.home) and store.path().stat().st_mode & 0o777 == 0o600
+    assert channel_file.load()[0] == channel_file.Channel("telegram", "telegram", f"tgram://{BOT}/-10042", "-10042")
+    assert channel_file.path().is_relative_to(project.home) and channel_file.path().stat().st_mode & 0o777 == 0o600
 
 
 def test_a_disabled_channel_hears_nothing(project, inbox):
-    manage.set_enabled(manage.add("url", inbox.url).name, False)
-    manage.add("url", f"json://{inbox.address}/other")
+    notifications.set_enabled(notifications.add("url", inbox.url).name, False)
+    notifications.add("url", f"json://{inbox.address}/other")
     project.init()
     assert inbox.paths == ["/other"]
 
@@ -224,7 +225,7 @@ def test_a_secret_typed_at_the_prompt_is_not_echoed(project, inbox):
         assert child.wait(60) == 0
         screen += os.read(ours, 1000)
     os.close(ours), os.close(theirs)
-    assert b"madeUpSecret" not in screen and store.load()[0].url == HOOK
+    assert b"madeUpSecret" not in screen and channel_file.load()[0].url == HOOK
 
 
 @pytest.mark.parametrize(
@@ -246,16 +247,16 @@ def test_a_secret_typed_at_the_prompt_is_not_echoed(project, inbox):
     ],
 )
 def test_a_bad_channel_is_refused_without_repeating_its_secret(inbox, arguments, cause):
-    manage.add("sound")
-    with pytest.raises(manage.UserError, match=cause) as refusal:
-        manage.add(*arguments)
-    assert "madeUp" not in str(refusal.value) and len(store.load()) == 1
+    notifications.add("sound")
+    with pytest.raises(notifications.UserError, match=cause) as refusal:
+        notifications.add(*arguments)
+    assert "madeUp" not in str(refusal.value) and len(channel_file.load()) == 1
 
 
 def deliver(inbox, monkeypatch, *channel):
     """Send through Apprise's own plugin, whose service's address is set to the inbox."""
-    manage.add(*channel)
-    url, base = store.load()[0].url, f"http://{inbox.address}"
+    notifications.add(*channel)
+    url, base = channel_file.load()[0].url, f"http://{inbox.address}"
     for name, value in {"webhook_url": base, "api_url": base + "/{}", "notify_url": base + "/bot"}.items():
         monkeypatch.setattr(type(services.service(url)), name, value, raising=False)
     assert services.deliver(url, Message("Loop x: done", MARKUP, "success")) is None
@@ -293,9 +294,9 @@ def test_telegram_gets_plain_text(inbox, monkeypatch):
 def test_the_desktop_gets_plain_text_and_a_missing_program_is_named(project, inbox, tmp_path, monkeypatch):
     """Scripts that write down their arguments stand in for notify-send and the sound player."""
     project.init(goal=MARKUP)
-    manage.add("desktop"), manage.add("sound")
+    notifications.add("desktop"), notifications.add("sound")
     monkeypatch.setenv("PATH", str(tmp_path))
-    assert [delivery.problem.split()[:2] for delivery in manage.send_test()] == [
+    assert [delivery.problem.split()[:2] for delivery in notifications.send_test()] == [
         ["Install", "notify-send:"],
         ["Install", "canberra-gtk-play"],
     ]

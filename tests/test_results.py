@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from loop_engineer.engine.reading import read_result
+from loop_engineer.engine.parse_result import read_result
 from loop_engineer.engine.results import Plan, Unusable, Verdict
 
 CLEAN = json.dumps({"summary": "Fine, {really}.", "verdict": "pass", "evidence": ["Ran it, ]"]}, indent=1)

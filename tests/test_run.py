@@ -7,7 +7,7 @@ import pytest
 import stand_in
 from scripted import BROKEN, FIXED, PYTEST
 
-GOAL = ("--goal", "Mend add", "--mode", "patch", "--depth", "lean")
+GOAL = ("--goal", "Fix add", "--mode", "patch", "--depth", "lean")
 RUN = ("run", *GOAL, "--provider", "claude")
 
 
@@ -25,7 +25,7 @@ def test_a_run_ends_done_with_spend_by_role_and_the_limits_said_first(calc):
     stand_in.install(calc)
     done = calc.run(*RUN, "--check", PYTEST, "--in-place")
     assert "20 turns" in done.stderr and "480 minutes, $25" in done.stderr
-    assert "mend-add: done" in done.stdout and "Cost: $0.75" in done.stdout
+    assert "fix-add: done" in done.stdout and "Cost: $0.75" in done.stdout
     assert calc.read("calc.py") == FIXED
     spend = {one["role"]: (one["input_tokens"], one["cost"]) for one in calc.json("report")["spend"]}
     assert spend == dict.fromkeys(("planner", "executor", "verifier"), (100, 0.25))
@@ -150,8 +150,8 @@ def test_the_cost_limit_ends_the_run_and_a_higher_one_resumes_it(calc):
     stand_in.install(calc)
     ended = calc.json(*RUN, "--no-check", "--max-cost", "0.5", code=1)
     assert ended["outcome"] == "exhausted" and roles(calc)[-1] == ("claude", "executor")
-    assert "--max-cost" in calc.run("run", "--resume", "mend-add", code=2).stderr
-    assert calc.json("run", "--resume", "mend-add", "--max-cost", "0.75")["outcome"] == "reviewed"
+    assert "--max-cost" in calc.run("run", "--resume", "fix-add", code=2).stderr
+    assert calc.json("run", "--resume", "fix-add", "--max-cost", "0.75")["outcome"] == "reviewed"
 
 
 def test_a_nested_run_is_refused(calc):
@@ -167,7 +167,7 @@ def test_a_nested_run_is_refused(calc):
 
 
 def test_a_large_goal_with_newlines_and_emoji_can_be_read_whole(calc):
-    goal = "Mend add 🎉\n" + "\n".join(f"line {n} 🙂" for n in range(6000))
+    goal = "Fix add 🎉\n" + "\n".join(f"line {n} 🙂" for n in range(6000))
     stand_in.install(calc)
     calc.write({"goal.md": goal}).run("run", "--task-file", "goal.md", "--provider", "claude", "--no-check", *GOAL[2:])
     files = [path.read_text("utf-8") for path in (calc.root / "loop-stack").rglob("steps/*.*") if path.is_file()]

@@ -12,12 +12,13 @@ import stand_in
 from scripted import PROGRAM, PYTEST
 from stand_in import wait_for
 
-from loop_engineer.runner import calls, drive, failures, launch, options, steps
-from loop_engineer.runner.providers import PROVIDERS
-from loop_engineer.runner.providers.base import Call, Reply
-from loop_engineer.start import Request
+from loop_engineer.api import runs
+from loop_engineer.core.prepare import Request
+from loop_engineer.providers import PROVIDERS, calls, failures
+from loop_engineer.providers.base import Call, Reply
+from loop_engineer.runner import drive, options, steps
 
-RUN = ("run", "--goal", "Mend add", "--mode", "patch", "--depth", "lean", "--provider", "claude")
+RUN = ("run", "--goal", "Fix add", "--mode", "patch", "--depth", "lean", "--provider", "claude")
 STUBBORN = """
 import subprocess, sys
 def leave_child(call):
@@ -73,7 +74,7 @@ def test_a_limit_that_outlasts_the_run_ends_it_at_once(calc):
 def test_a_refused_login_exits_3_and_can_be_resumed(calc):
     stand_in.install(calc, "def planner(call): call.count == 1 and call.fail('Invalid API key', 401)")
     assert "claude auth login" in calc.json(*RUN, "--no-check", code=3)["reason"]
-    assert calc.json("run", "--resume", "mend-add")["outcome"] == "reviewed"
+    assert calc.json("run", "--resume", "fix-add")["outcome"] == "reviewed"
 
 
 @pytest.mark.parametrize(
@@ -110,8 +111,8 @@ def test_stopping_ends_the_whole_tree_and_leaves_a_report_and_a_resumable_loop(c
     else:
         runner.send_signal(getattr(signal, how))
     assert runner.wait(30) == 130 and not survivors(calc)
-    assert "cancelled" in calc.read("loop-stack/mend-add/REPORT.md")
-    assert calc.json("run", "--resume", "mend-add")["outcome"] == "reviewed"
+    assert "cancelled" in calc.read("loop-stack/fix-add/REPORT.md")
+    assert calc.json("run", "--resume", "fix-add")["outcome"] == "reviewed"
 
 
 def test_the_time_limit_interrupts_a_call(calc):
@@ -133,7 +134,7 @@ def executor(call):
     runner = start(STUBBORN + script, "--check", PYTEST, *place)
     runner.kill()
     runner.wait()
-    ended = calc.json("run", "--resume", "mend-add")
+    ended = calc.json("run", "--resume", "fix-add")
     assert (ended["outcome"], ended["tasks"][0]["attempts"], ended["turns"]) == ("done", 2, 2)
     assert sum(one["cost"] for one in calc.json("report")["spend"]) == 0.25 * (len(stand_in.calls(calc)) - 1)
     assert not survivors(calc)
@@ -143,8 +144,8 @@ def test_while_a_run_drives_a_loop_nothing_else_does(calc, start):
     runner = start(HELD, "--no-check", "--in-place")
     answer = calc.json("next")
     assert (answer["waiting"], answer["steps"]) == ("run", [])
-    for args in (("resume",), ("run", "--resume", "mend-add"), (*RUN, "--no-check", "--in-place")):
-        assert "mend-add" in calc.run(*args, code=2).stderr
+    for args in (("resume",), ("run", "--resume", "fix-add"), (*RUN, "--no-check", "--in-place")):
+        assert "fix-add" in calc.run(*args, code=2).stderr
     (calc.home / "go").touch()
     assert runner.wait(60) == 0
 
@@ -153,7 +154,7 @@ def test_a_detached_run_outlives_its_starter(calc, start):
     runner = start(HELD, "--no-check", "--detach")
     assert runner.wait(30) == 0 and json.loads(runner.stdout.read())["outcome"] is None
     (calc.home / "go").touch()
-    assert wait_for(lambda: calc.json("status", "mend-add")["outcome"]) == "reviewed"
+    assert wait_for(lambda: calc.json("status", "fix-add")["outcome"]) == "reviewed"
 
 
 @pytest.mark.parametrize("provider", ["claude", "cursor"])
@@ -205,7 +206,7 @@ def test_a_limit_with_no_time_backs_off_a_bounded_number_of_times(calc, monkeypa
     for name, value in calc.env.items():
         monkeypatch.setenv(name, value)
     monkeypatch.setattr(steps, "BACK_OFF", (0.01, 0.02))
-    ready = launch.new(Request(goal="Mend add", depth="lean", no_check=True), options.Flags("claude"), calc.root)
-    assert drive.drive(launch.begin(ready), ready.options, print) == 1
+    ready = runs.new(Request(goal="Fix add", depth="lean", no_check=True), options.Flags("claude"), calc.root)
+    assert drive.drive(runs.begin(ready), ready.options, print) == 1
     assert "still at a usage limit after 2 waits" in calc.json("report")["reason"]
     assert len(stand_in.calls(calc)) == 3

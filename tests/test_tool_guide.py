@@ -5,7 +5,7 @@ from datetime import date, timedelta
 
 import pytest
 
-from loop_engineer.stack import tools
+from loop_engineer.memory import tool_guide
 
 FILE = "loop-stack/.global/TOOLS.md"
 
@@ -39,7 +39,7 @@ def test_the_written_date_decides_and_not_the_files_time(project, age, fresh):
     ],
 )
 def test_a_guide_as_people_save_it(project, text, fresh):
-    assert tools.is_fresh(project.write({FILE: text}).root) is fresh
+    assert tool_guide.is_fresh(project.write({FILE: text}).root) is fresh
 
 
 def test_a_stale_guide_is_replaced_and_an_edit_to_the_new_one_is_kept(project):

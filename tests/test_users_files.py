@@ -80,7 +80,7 @@ def test_nested_repositories_and_tracked_but_ignored_files_are_held_and_ignored_
 
 
 @pytest.mark.parametrize("rules", [{".gitignore": ""}, {"conf/.gitignore": "!.env\n"}, {}])
-def test_an_ignored_file_that_a_task_uncovers_is_never_taken_out(calc, rules):
+def test_an_ignored_file_that_a_task_uncovers_is_never_reverted(calc, rules):
     calc.write({".gitignore": ".env\n", "conf/.env": "mine"}).init("--no-check")
 
     def executor(step):

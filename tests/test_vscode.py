@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from loop_engineer.loopfile import contract
+from loop_engineer.loopfile import to_settings
 from loop_engineer.loopfile.document import BLOCKS, FIELDS
 from loop_engineer.loopfile.parse import parse
 
@@ -62,7 +62,7 @@ def test_each_snippet_parses_and_the_whole_file_is_valid():
         one["prefix"]: re.sub(r"\$\{\d+[:|]([^,}]*)[^}]*\}", r"\1", "\n".join(one["body"]))
         for one in json.loads((EXTENSION / CONTRIBUTES["snippets"][0]["path"]).read_text()).values()
     }
-    assert contract.faults(parse(texts.pop("loop"), "snippet")) == {}
+    assert to_settings.faults(parse(texts.pop("loop"), "snippet")) == {}
     assert [parse(text, "snippet").blocks for text in texts.values()] == [(block,) for block in BLOCKS]
 
 

@@ -9,12 +9,12 @@ import pytest
 import stand_in
 from scripted import BROKEN, FIXED, PYTEST, TESTS
 
-RUN = ("run", "--goal", "Mend add", "--mode", "patch", "--depth", "lean", "--provider", "claude")
+RUN = ("run", "--goal", "Fix add", "--mode", "patch", "--depth", "lean", "--provider", "claude")
 NEEDS_ENV = "def test_env():\n    assert open('.env').read() == 'KEY=1'\n"
 
 
 def worktree(project):
-    return Path(project.json("report", "mend-add")["worktree"])
+    return Path(project.json("report", "fix-add")["worktree"])
 
 
 def checkout(project):
@@ -32,7 +32,7 @@ def test_a_run_starts_from_uncommitted_edits_and_leaves_the_checkout_alone(calc)
     assert checkout(calc) == before and calc.read("calc.py") == BROKEN and not there.is_relative_to(calc.root)
     assert [(there / n).read_text() for n in ("edited.txt", "staged.txt", "new/untracked.txt")] == ["new", "s", "u"]
     assert not (there / "gone.txt").exists() and not (there / "loop-stack").exists()
-    assert calc.git("diff", "--name-only", "main", "loop/mend-add") == "calc.py\n"
+    assert calc.git("diff", "--name-only", "main", "loop/fix-add") == "calc.py\n"
     assert "+    return a + b" in calc.run("diff").stdout
 
 
@@ -41,7 +41,7 @@ def test_a_project_in_a_subfolder_works_in_that_subfolder(project):
     project.commit_all()
     stand_in.install(project)
     project.run(*RUN, "--check", PYTEST, cwd=project.root / "pkg")
-    project.run("apply", "mend-add", cwd=project.root / "pkg")
+    project.run("apply", "fix-add", cwd=project.root / "pkg")
     assert project.read("pkg/calc.py") == FIXED
 
 
@@ -49,7 +49,7 @@ def test_a_folder_without_git_works_in_place(project):
     stand_in.install(project)
     project.run(*RUN, "--no-check")
     assert project.read("calc.py") == FIXED
-    assert "already there" in project.run("apply", "mend-add", code=2).stderr
+    assert "already there" in project.run("apply", "fix-add", code=2).stderr
 
 
 @pytest.fixture
@@ -63,24 +63,24 @@ def finished(calc):
 
 def test_apply_merges_with_what_the_user_did_meanwhile(finished):
     finished.write({"long.txt": finished.read("long.txt").replace("2\n3", "mine\n3")})
-    finished.run("apply", "mend-add")
+    finished.run("apply", "fix-add")
     assert {"mine", "loop"} <= set(finished.read("long.txt").split()) and finished.read("docs/new.md") == "new"
     assert not finished.git("diff", "--cached")
-    assert "Nothing to apply" in finished.run("apply", "mend-add").stdout
+    assert "Nothing to apply" in finished.run("apply", "fix-add").stdout
 
 
 @pytest.mark.parametrize("name", ["calc.py", "docs/new.md", "docs"])
 def test_apply_changes_nothing_on_a_conflict(finished, name):
     finished.write({name: "mine\n"})
     before = checkout(finished)
-    assert name in finished.run("apply", "mend-add", code=1).stderr
+    assert name in finished.run("apply", "fix-add", code=1).stderr
     assert checkout(finished) == before and finished.read(name) == "mine\n"
 
 
 def test_clean_spares_unapplied_work_and_other_peoples_worktrees(finished):
     finished.git("worktree", "add", "-q", "-b", "loop/mine", str(finished.home / "mine"))
     assert "not applied" in finished.run("clean").stdout and worktree(finished).exists()
-    finished.run("apply", "mend-add")
+    finished.run("apply", "fix-add")
     finished.run("clean")
     assert not worktree(finished).exists() and (finished.home / "mine/calc.py").exists()
     assert finished.git("branch", "--list", "loop/*", "--format=%(refname:short)") == "loop/mine\n"
@@ -89,7 +89,7 @@ def test_clean_spares_unapplied_work_and_other_peoples_worktrees(finished):
 def test_work_can_be_applied_even_after_a_forced_clean(finished):
     finished.run("clean", "--force")
     assert not worktree(finished).exists()
-    finished.run("apply", "mend-add")
+    finished.run("apply", "fix-add")
     assert finished.read("calc.py") == FIXED
 
 
@@ -145,7 +145,7 @@ def test_clean_spares_a_live_loop_even_with_force(calc):
     stand_in.wait_for(lambda: len(stand_in.calls(calc)) == 2)
     try:
         assert "is live" in calc.run("clean", "--force").stdout and worktree(calc).exists()
-        assert "still live" in calc.run("apply", "mend-add", code=2).stderr
+        assert "still live" in calc.run("apply", "fix-add", code=2).stderr
     finally:
         calc.run("cancel")
 
@@ -156,7 +156,7 @@ def test_a_check_that_needs_an_ignored_file_is_named_before_any_model_call(calc)
     ended = calc.json(*RUN, "--check", PYTEST, code=1)
     assert ".env" in ended["reason"] and ".worktreeinclude" in ended["reason"] and not stand_in.calls(calc)
     calc.write({".worktreeinclude": "\ufeff# secrets\r\n.env\r\n"})
-    assert calc.json("run", "--resume", "mend-add")["outcome"] == "done"
+    assert calc.json("run", "--resume", "fix-add")["outcome"] == "done"
 
 
 def test_the_install_command_prepares_the_worktree(calc):

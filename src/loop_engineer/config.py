@@ -13,7 +13,7 @@ from msgspec import Meta, Struct, inspect
 from loop_engineer.base import files
 from loop_engineer.base.errors import UserError
 from loop_engineer.engine.settings import Check, Depth, Severity
-from loop_engineer.stack.project import CONFIG
+from loop_engineer.store.project import CONFIG
 
 MAX_CONFIG = 100 * files.KB
 MAX_NESTING = 20
@@ -52,7 +52,7 @@ class Workflow(Struct, frozen=True):
     require_human_approval_before_apply: bool | None = None
 
 
-class Seat(Struct, frozen=True):
+class RoleConfig(Struct, frozen=True):
     provider: str | None = None
     model: str | None = None
     effort: str | None = None
@@ -60,21 +60,21 @@ class Seat(Struct, frozen=True):
 
 
 class Roles(Struct, frozen=True):
-    resource_scout: Seat | None = None
-    researcher: Seat | None = None
-    planner: Seat | None = None
-    agent_factory: Seat | None = None
-    executor: Seat | None = None
-    fixer: Seat | None = None
-    auditor: Seat | None = None
-    verifier: Seat | None = None
-    final_judge: Seat | None = None
-    memory_keeper: Seat | None = None
+    resource_scout: RoleConfig | None = None
+    researcher: RoleConfig | None = None
+    planner: RoleConfig | None = None
+    agent_factory: RoleConfig | None = None
+    executor: RoleConfig | None = None
+    fixer: RoleConfig | None = None
+    auditor: RoleConfig | None = None
+    verifier: RoleConfig | None = None
+    final_judge: RoleConfig | None = None
+    memory_keeper: RoleConfig | None = None
     # The names that `loopeng` uses.
-    analyst: Seat | None = None
-    implementer: Seat | None = None
-    reviewer: Seat | None = None
-    tester: Seat | None = None
+    analyst: RoleConfig | None = None
+    implementer: RoleConfig | None = None
+    reviewer: RoleConfig | None = None
+    tester: RoleConfig | None = None
 
 
 class QualityGates(Struct, frozen=True):
@@ -128,9 +128,9 @@ class Loaded(NamedTuple):
         """Keys that load, for `loopeng`'s sake, and cannot do what they say."""
         gates = self.config.quality_gates
         idle = dict(_IDLE)
-        for role, seat in msgspec.structs.asdict(self.config.roles).items():
+        for role, given in msgspec.structs.asdict(self.config.roles).items():
             rights = "workspace-write" if role in _WRITERS else "read-only"
-            if seat and role != "tester" and seat.permissions not in (None, rights):
+            if given and role != "tester" and given.permissions not in (None, rights):
                 idle[f"roles.{role}.permissions"] = f"this role is always {rights}"
         if self.config.project.root != ".":
             idle["project.root"] = "the project is the folder that holds this file"
@@ -187,10 +187,10 @@ def _parse(text: str, name: str) -> object:
         return yaml.safe_load(text)
     except (yaml.YAMLError, ValueError) as error:  # the latter for a date or number that cannot be
         mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", error)
-        mend = "Indent with spaces, not tabs." if "\\t" in str(problem) else "Check the indentation and quotes there."
+        fix = "Indent with spaces, not tabs." if "\\t" in str(problem) else "Check the indentation and quotes there."
         if "\xa0" in text:
-            mend = "The file holds no-break spaces, as text copied from a web page does. Replace them with plain ones."
-        raise UserError(f"{name}{f', line {mark.line + 1}' if mark else ''}: {problem}. {mend}") from error
+            fix = "The file holds no-break spaces, as text copied from a web page does. Replace them with plain ones."
+        raise UserError(f"{name}{f', line {mark.line + 1}' if mark else ''}: {problem}. {fix}") from error
 
 
 def _tidy(value: object, wanted: inspect.Type, key: str, given: set[str], problems: list[str]) -> object:

@@ -19,7 +19,7 @@ import tomli_w
 import yaml
 from scripted_model import Tool
 
-from loop_engineer.base import processes
+from loop_engineer.base import process
 
 INSTALLED = Path(os.environ.get("LOOP_ENGINEER_HOSTS") or Path(__file__).parents[2] / ".hosts").resolve()
 FOLDERS = (INSTALLED / "node_modules/.bin", INSTALLED / "bin")
@@ -214,14 +214,14 @@ def connect(project, name, url):
 
 def launch(project, argv, timeout=300):
     """Run a program in the project, and afterwards end all that it left running."""
-    mark = processes.new_mark()
+    mark = process.new_mark()
     with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
-        child = processes.start(argv, project.root, processes.marked(project.env, mark), stdout=out, stderr=err)
+        child = process.start(argv, project.root, process.marked(project.env, mark), stdout=out, stderr=err)
         try:
             child.wait(timeout)
         except subprocess.TimeoutExpired:
             err.write(f"\nEnded after {timeout} s.".encode())
         finally:
-            processes.end_tree(mark, child)
+            process.end_tree(mark, child)
         stdout, stderr = (os.pread(file.fileno(), 10**8, 0).decode(errors="replace") for file in (out, err))
     return subprocess.CompletedProcess(argv, child.returncode, stdout, stderr)

@@ -1,4 +1,4 @@
-"""The script of a whole loop inside a host. Its courier and subagents know only what the product tells them in text."""
+"""The script of a loop in a host. Its orchestrator and subagents know only what the product tells them in text."""
 
 import json
 import re
@@ -19,7 +19,7 @@ RESULTS = {
 
 
 class Team:
-    """Call it with each request. With `tries_to_stop` the courier gives up once, after the plan."""
+    """Call it with each request. With `tries_to_stop` the orchestrator gives up once, after the plan."""
 
     def __init__(self, name, host, *, init="loop-engineer init", check=PYTEST, load_skill=None, tries_to_stop=False):
         self.name, self.host, self.tries_to_stop = name, host, tries_to_stop
@@ -32,7 +32,7 @@ class Team:
         self.dispatched = []  # (step, agent)
         self.started = []  # the first request of each subagent
         self.answers = []  # of `next`
-        self.refused = False  # perhaps more than once: a subagent may end just as its courier decides to wait
+        self.refused = False  # perhaps more than once: a subagent may end just as its orchestrator decides to wait
         self.ended = threading.Event()
         self.both_at_work = threading.Barrier(len(EDITS), timeout=60)
 
@@ -40,9 +40,9 @@ class Team:
         prompt = PROMPT.search(request.said("user"))
         if prompt and not any("# loop-engineer" in text for _, text in request.messages):
             return self.subagent(request, prompt[1])
-        return self.courier(request)
+        return self.orchestrator(request)
 
-    def courier(self, request):
+    def orchestrator(self, request):
         if self.opening:
             return self.opening.pop(0)
         output, news = _unwrapped(request.latest("tool")), request.latest("user")
@@ -54,14 +54,14 @@ class Team:
         if self.ended.is_set() or " has ended: " in output:
             self.ended.set()
             return "The loop has ended."
-        if "You are its courier" in output:
+        if "You are its orchestrator" in output:
             self.answers.append(output)
             assert len(self.answers) < 20, f"The loop does not move:\n{output}"
             self.then = THEN.search(output)[1]
             if jobs := JOB.findall(output):
                 self.dispatched += [(int(step), agent) for agent, _, step in jobs]
                 return self.host.dispatch([(f"step_{step}", agent, prompt) for agent, prompt, step in jobs])
-        assert self.then, f"The courier was given no command:\n{output}"
+        assert self.then, f"The orchestrator was given no command:\n{output}"
         heard = "".join(text for _, text in request.messages)
         if not all(f"Step {step} is written" in heard for step, _ in self.dispatched):
             return self.waiting(output)

@@ -4,14 +4,14 @@ import subprocess
 import tempfile
 import time
 
-from loop_engineer.base import processes
+from loop_engineer.base import process
 
 
 class Terminal:
     """One tmux server, on a socket of its own, that runs one command in the project."""
 
     def __init__(self, project, command):
-        self.project, self.command, self.mark = project, command, processes.new_mark()
+        self.project, self.command, self.mark = project, command, process.new_mark()
         self.folder = tempfile.TemporaryDirectory()  # a socket's path must be short
 
     def __enter__(self):
@@ -20,7 +20,7 @@ class Terminal:
 
     def __exit__(self, *_):
         print(self.screen())
-        processes.end_tree(self.mark)
+        process.end_tree(self.mark)
         self.folder.cleanup()
 
     def screen(self):
@@ -47,6 +47,6 @@ class Terminal:
 
     def _tmux(self, *args):
         argv = ["tmux", "-u", "-f", "/dev/null", "-S", f"{self.folder.name}/socket", *args]
-        env = processes.marked(self.project.env | {"SHELL": "/bin/sh"}, self.mark)
+        env = process.marked(self.project.env | {"SHELL": "/bin/sh"}, self.mark)
         done = subprocess.run(argv, cwd=self.project.root, env=env, capture_output=True, text=True, timeout=30)
         return done.stdout + done.stderr

@@ -21,7 +21,7 @@ DAILY_QUOTA = {"@type": "type.googleapis.com/google.rpc.QuotaFailure", "violatio
 
 
 def team(project, name, reviewer_tries=()):
-    """The executor mends `add`. The verifier reads its diff, which lies outside the worktree, then tries its moves."""
+    """The executor fixes `add`. The verifier reads its diff, which lies outside the worktree, then tries its moves."""
     host = HOSTS[name]
 
     def reply(request):
@@ -48,7 +48,7 @@ def team(project, name, reviewer_tries=()):
 def run(project, name, reply):
     with ScriptedModel(reply) as model:
         connect(project, name, model.url)
-        goal = ("--goal", "Mend add", "--mode", "patch", "--depth", "lean", "--check", PYTEST)
+        goal = ("--goal", "Fix add", "--mode", "patch", "--depth", "lean", "--check", PYTEST)
         done = launch(project, [PROGRAM, "run", *goal, "--provider", name, "--json"])
     assert done.stdout.startswith('{"version"'), done.stderr
     return done, json.loads(done.stdout)
@@ -67,7 +67,7 @@ def test_a_loop_ends_done_and_a_reviewer_that_tries_to_write_cannot(calc, name):
 
 
 def test_a_429_is_waited_out(calc, name):
-    usual, status = team(calc, name), calc.root / "loop-stack/mend-add/STATUS.md"
+    usual, status = team(calc, name), calc.root / "loop-stack/fix-add/STATUS.md"
     limited = [True]
 
     def reply(request):

@@ -69,10 +69,10 @@ def test_a_host_finishes_a_loop_with_two_parallel_tasks(calc, name):
     assert "Writing calc.py" in calc.read(f"{status['dir']}/journal.jsonl")
     assert not (calc.root / ".loop-goal.md").exists()
 
-    courier = next(request for request in model.requests if "Now run: " in request.latest("tool"))
-    assert any("act as its courier" in text for _, text in courier.messages)
+    orchestrator = next(request for request in model.requests if "Now run: " in request.latest("tool"))
+    assert any("act as its orchestrator" in text for _, text in orchestrator.messages)
     if name != "hermes":  # it has no agent files, and no context file of ours at user scope
-        assert any("holds the state of loop-engineer loops" in text for _, text in courier.messages)
+        assert any("holds the state of loop-engineer loops" in text for _, text in orchestrator.messages)
         assert role("planner").body[:60] in team.started[0].said("system")
     complaints = re.findall(r"(?im)^.*\b(?:warning|error|invalid|conflict|skipp).*$", done.stderr + done.stdout)
     complaints = [line for line in complaints if REFUSAL not in line]

@@ -14,7 +14,7 @@ CLAUDE = "claude --permission-mode manual"
 
 
 class Impatient(Team):
-    """Its courier asks `next` once more in each wave, while the subagents are held at their work."""
+    """Its orchestrator asks `next` once more in each wave, while the subagents are held at their work."""
 
     def __init__(self, *args, **options):
         super().__init__(*args, **options)
@@ -67,11 +67,11 @@ def test_claude_code_dispatches_no_step_twice_and_a_second_conversation_stops_fr
     assert sum("Handed out earlier" in answer for answer in team.answers) >= 4  # so they did run in the background
     assert team.refused
     assert not any(request.turn for request in bystander)
-    assert "act as its courier" in bystander[0].said("user")  # its hook was armed too
+    assert "act as its orchestrator" in bystander[0].said("user")  # its hook was armed too
 
 
 @pytest.mark.parametrize(("name", "ready"), [("opencode", "Ask anything"), ("hermes", "❯")], ids=["opencode", "hermes"])
-def test_a_plugin_brings_back_a_courier_that_stopped(calc, name, ready):
+def test_a_plugin_brings_back_a_orchestrator_that_stopped(calc, name, ready):
     team = Team(name, HOSTS[name], tries_to_stop=True)
     with ScriptedModel(team) as model:
         connect(calc, name, model.url)

@@ -27,9 +27,9 @@ def answer(args: list[str]) -> None:
 
 def _stop(name: str, payload: dict[str, object]) -> object:
     for root, loop in _driven(name, payload, _texts(payload)):
-        from loop_engineer.moves import driver
+        from loop_engineer.hosts import stop_hook
 
-        if reply := driver.refusal(root, loop, name, payload):
+        if reply := stop_hook.refusal(root, loop, name, payload):
             return reply
     return None
 
@@ -38,9 +38,9 @@ def _bind(name: str, payload: dict[str, object]) -> None:
     """After a shell command, on a host whose shell does not know its conversation."""
     if re.search(_DRIVES, _command(payload)):
         for root, loop in _driven(name, payload, [""]):
-            from loop_engineer.moves import driver
+            from loop_engineer.hosts import stop_hook
 
-            driver.claim(root, loop, name, payload)
+            stop_hook.claim(root, loop, name, payload)
 
 
 def _approve(name: str, payload: dict[str, object]) -> object:

@@ -2,11 +2,10 @@
 
 import click
 
-from loop_engineer.hosts import catalog
+from loop_engineer.hosts import catalog, stop_hook
 from loop_engineer.hosts.catalog import Host
-from loop_engineer.moves import driver
-from loop_engineer.stack.folder import Folder
-from loop_engineer.stack.status import Status
+from loop_engineer.store.paths import Folder
+from loop_engineer.views.status import Status
 
 platform_option = click.option(
     "--platform",
@@ -22,8 +21,8 @@ def calling(platform: str | None) -> Host | None:
 def follow(folder: Folder, answer: Status, host: Host | None, platform: str | None = None) -> None:
     """Bind the loop to this conversation while it has work for it, and keep a named host in `then`."""
     if answer.outcome or answer.waiting not in (None, "checks"):
-        driver.release(folder)
+        stop_hook.release(folder)
     elif host:
-        driver.bind(folder, host)
+        stop_hook.bind(folder, host)
     if platform and answer.then:
         answer.then += f" --platform {platform}"

@@ -35,7 +35,7 @@ def named(flags: dict[str, bool]) -> list[str]:
 def scope_of(project: bool) -> Scope:
     if not project:
         return Scope(Path.cwd(), user=True)
-    from loop_engineer.start import root_for
+    from loop_engineer.core.prepare import root_for
 
     return Scope(root_for(Path.cwd()), user=False)
 

@@ -1,4 +1,4 @@
-"""Find the command, and turn every error that a user can mend into one message and an exit code."""
+"""Find the command, and turn every error that a user can fix into one message and an exit code."""
 
 import io
 import json
@@ -28,7 +28,7 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
         if cmd_name not in COMMANDS:
             raise click.UsageError(f"There is no command {cmd_name!r}. The commands: {', '.join(COMMANDS)}.")
-        command: click.Command = import_module(f"{__package__}.{cmd_name}").command
+        command: click.Command = import_module(f"{__package__}.commands.{cmd_name}").command
         return command
 
 

@@ -9,9 +9,9 @@ from loop_engineer.base.errors import UserError
 from loop_engineer.base.templates import line
 from loop_engineer.runner import drive as driver
 from loop_engineer.runner.options import Options
-from loop_engineer.stack import report
-from loop_engineer.stack.folder import Folder
-from loop_engineer.stack.journal import Journal
+from loop_engineer.store.journal import Journal
+from loop_engineer.store.paths import Folder
+from loop_engineer.views import report
 
 
 def drive(folder: Folder, options: Options) -> int:
@@ -20,7 +20,7 @@ def drive(folder: Folder, options: Options) -> int:
     from rich.console import Console, RenderableType
     from rich.live import Live
 
-    from loop_engineer.cli.progress import loop_view
+    from loop_engineer.cli.display import loop_view
 
     def view() -> RenderableType:
         with suppress(UserError):  # the driver reports it

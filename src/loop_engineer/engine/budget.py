@@ -2,7 +2,7 @@
 
 from loop_engineer.engine import stages
 from loop_engineer.engine.schedule import DEFAULT_WIDTH
-from loop_engineer.engine.settings import MAX_OFFERS, MAX_PLAN, MAX_SPECIALISTS, Settings
+from loop_engineer.engine.settings import MAX_PLAN, MAX_SPECIALISTS, MAX_TRIES, Settings
 
 
 def fewest_calls(settings: Settings) -> int:
@@ -12,16 +12,16 @@ def fewest_calls(settings: Settings) -> int:
 
 
 def most_calls(settings: Settings) -> int:
-    """A ceiling: the largest plans, every attempt used, verdicts voided, and every step offered three times."""
+    """A ceiling: the largest plans, every attempt used, verdicts invalidated, and every step tried three times."""
     plans = 1 + settings.max_replans
     tasks = MAX_PLAN * plans
-    # Besides its attempts, a task may be set aside once and be fixed once for the auditor.
+    # Besides its attempts, a task may be retried serially once and be fixed once for the auditor.
     rounds = min(settings.max_turns * DEFAULT_WIDTH, tasks * (settings.max_attempts + 2))
     begun = min(tasks, rounds + DEFAULT_WIDTH)
-    voided = MAX_OFFERS * 2 * settings.reviewers * (begun + 1)
+    invalidated = MAX_TRIES * 2 * settings.reviewers * (begun + 1)
     remembered = begun if settings.depth == "full" else 0
     once = len(stages.start_up(settings)) + plans * (1 + settings.reviewers) + MAX_SPECIALISTS
-    return MAX_OFFERS * (once + rounds * (_attempt(settings) + 1) + voided + remembered)
+    return MAX_TRIES * (once + rounds * (_attempt(settings) + 1) + invalidated + remembered)
 
 
 def _attempt(settings: Settings) -> int:

@@ -1,15 +1,17 @@
 """What a journal holds. Facts come from outside; decisions come from the rules and are stored too, so that a
 later version with other rules still reads an old loop as it happened.
 
-Class and field names are the stored format.
+Class and field names are the stored format; `tag` and `name` keep it where the code has a plainer word.
 """
 
 from typing import Literal
 
-from loop_engineer.engine.records import Commit, Failure, Gate, Record, Snapshot, Step, Usage, Worktree
+from msgspec import field
+
 from loop_engineer.engine.results import PlannedTask, Result, Texts
 from loop_engineer.engine.settings import Outcome, Settings
 from loop_engineer.engine.stages import Stage
+from loop_engineer.engine.types import Commit, Failure, Gate, Record, Snapshot, Step, Usage, Worktree
 
 
 class _Event(Record, frozen=True, tag=True, tag_field="event"):
@@ -22,7 +24,7 @@ class Created(_Event, frozen=True):
     settings: Settings
 
 
-class Seen(_Event, frozen=True):
+class SnapshotTaken(_Event, frozen=True, tag="Seen"):
     """A snapshot taken while no step was open, and who changed what since the last one."""
 
     snapshot: Snapshot
@@ -34,13 +36,13 @@ class WaveOpened(_Event, frozen=True):
     steps: tuple[Step, ...]
 
 
-class Offered(_Event, frozen=True):
+class StepRetried(_Event, frozen=True, tag="Offered"):
     """A step that takes the place of a rejected one in the open wave."""
 
     step: Step
 
 
-class Shown(_Event, frozen=True):
+class StepsDispatched(_Event, frozen=True, tag="Shown"):
     steps: tuple[int, ...]
     suffix: str = ".json"  # of their result files
 
@@ -85,7 +87,7 @@ class Moved(_Event, frozen=True):
     stage: Stage
 
 
-class SentBack(_Event, frozen=True):
+class TaskRejected(_Event, frozen=True, tag="SentBack"):
     """The work must be done again. An auditor's first block is a fix, and uses no attempt."""
 
     task: str
@@ -93,25 +95,25 @@ class SentBack(_Event, frozen=True):
     uses_attempt: bool = True
 
 
-class Voided(_Event, frozen=True):
+class ReviewInvalidated(_Event, frozen=True, tag="Voided"):
     """A gate or verdict on files that have changed since. No task means the final review."""
 
     task: str | None = None
 
 
-class SetAside(_Event, frozen=True):
-    """A shared wave broke the gate: its tasks are taken out and redone singly."""
+class BatchSplit(_Event, frozen=True, tag="SetAside"):
+    """A shared wave broke the gate: its tasks are reverted and redone singly."""
 
     tasks: Texts
 
 
-class Settled(_Event, frozen=True):
+class TaskFinished(_Event, frozen=True, tag="Settled"):
     task: str
     state: Literal["verified", "skipped", "blocked"]
     reason: str = ""
 
 
-class TakenOut(_Event, frozen=True):
+class Reverted(_Event, frozen=True, tag="TakenOut"):
     task: str
     patch: str | None = None  # relative to the loop's folder
     conflicts: Texts = ()
@@ -139,7 +141,7 @@ class Reviewed(_Event, frozen=True):
     """The whole goal passed its final review."""
 
 
-class FellShort(_Event, frozen=True):
+class FinalFailed(_Event, frozen=True, tag="FellShort"):
     """The final gate or review failed."""
 
     failure: Failure
@@ -166,7 +168,7 @@ class Ended(_Event, frozen=True):
 
 class Resumed(_Event, frozen=True):
     max_turns: int
-    released: Texts = ()  # what the user changed while the loop stood still
+    user_edits: Texts = field(default=(), name="released")  # what the user changed while the loop stood still
     bases: dict[str, dict[str, str]] = {}  # by task: its `touched` for those paths, with the user's edits in
 
 
@@ -201,7 +203,7 @@ class Spent(_Event, frozen=True):
     usage: Usage
 
 
-class Ran(_Event, frozen=True):
+class TimeUsed(_Event, frozen=True, tag="Ran"):
     """Wall time that the runner has used since its last such event."""
 
     seconds: float
@@ -209,10 +211,10 @@ class Ran(_Event, frozen=True):
 
 Event = (
     Created
-    | Seen
+    | SnapshotTaken
     | WaveOpened
-    | Offered
-    | Shown
+    | StepRetried
+    | StepsDispatched
     | Noted
     | Answered
     | Rejected
@@ -221,17 +223,17 @@ Event = (
     | Planned
     | Batched
     | Moved
-    | SentBack
-    | Voided
-    | SetAside
-    | Settled
-    | TakenOut
+    | TaskRejected
+    | ReviewInvalidated
+    | BatchSplit
+    | TaskFinished
+    | Reverted
     | Committed
     | GroupClosed
     | Learned
     | Shared
     | Reviewed
-    | FellShort
+    | FinalFailed
     | Warned
     | Halted
     | Ended
@@ -242,5 +244,5 @@ Event = (
     | Applied
     | Called
     | Spent
-    | Ran
+    | TimeUsed
 )

@@ -17,7 +17,7 @@ def listed(state: State, root: str) -> set[str]:
 def owners(state: State, changed: Iterable[str], root: str) -> dict[str, Texts]:
     """The open wave's changes, by writing task. Any other change may be the user's.
 
-    A file that two tasks claim is neither's: taking it out or committing it would harm the other.
+    A file that two tasks claim is neither's: reverting it or committing it would harm the other.
     """
     claims: dict[str, set[str | None]] = {}
     for progress in (state.steps[id] for id in state.wave):

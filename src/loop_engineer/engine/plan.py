@@ -21,7 +21,7 @@ def accept(plan: Plan, earlier: list[PlannedTask], checks: tuple[Check, ...], ro
     groups = {given: last + rank for rank, given in enumerate(sorted({task.group for task in plan.tasks}), 1)}
     ids = [f"T{number}" for number in range(1, len(earlier) + len(plan.tasks) + 1)]
     group_of = dict(zip(ids, [t.group for t in earlier] + [groups[t.group] for t in plan.tasks], strict=True))
-    seats = MAX_SPECIALISTS - sum(bool(task.specialist) for task in earlier)
+    room = MAX_SPECIALISTS - sum(bool(task.specialist) for task in earlier)
     tasks = []
     for id, task in zip(ids[len(earlier) :], plan.tasks, strict=True):
         if not task.title or not task.criteria:
@@ -36,8 +36,8 @@ def accept(plan: Plan, earlier: list[PlannedTask], checks: tuple[Check, ...], ro
                     f"{id} has the check `{command[:200]}`. A task's check is one of the loop's checks followed only "
                     "by test paths or ids inside the project: no options, no make targets. If unsure, leave it out"
                 )
-        specialist = task.specialist if seats > 0 and task.specialist.lower() not in ("none", "no", "n/a") else ""
-        seats -= bool(specialist)
+        specialist = task.specialist if room > 0 and task.specialist.lower() not in ("none", "no", "n/a") else ""
+        room -= bool(specialist)
         paths, tests = _paths(id, task.paths, root), _paths(id, task.may_change_tests, root)
         tasks.append(
             replace(task, group=group_of[id], needs=needs, paths=paths, may_change_tests=tests, specialist=specialist)

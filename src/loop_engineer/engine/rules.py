@@ -6,12 +6,12 @@ from msgspec.structs import replace
 
 from loop_engineer.engine import events as e
 from loop_engineer.engine import stages
-from loop_engineer.engine.fold import apply
-from loop_engineer.engine.records import Failure, Fault, Gate
+from loop_engineer.engine.reducer import apply
 from loop_engineer.engine.results import Audit, Finding, Learnings, Plan, Result, Verdict, Writing
-from loop_engineer.engine.settings import CODING, MAX_OFFERS
+from loop_engineer.engine.settings import CODING, MAX_TRIES
 from loop_engineer.engine.stages import Stage
 from loop_engineer.engine.state import Progress, State, Task
+from loop_engineer.engine.types import Failure, Gate, Problem
 
 Decisions = Iterator[e.Event]
 
@@ -38,36 +38,36 @@ def is_final_review(state: State) -> bool:
 def _decisions(state: State, fact: e.Event, wave: list[Progress]) -> Decisions:
     match fact:
         case e.Rejected():
-            yield from _offer_again(state, fact)
+            yield from _try_again(state, fact)
         case e.Resumed():
             for progress in state.open_steps:
                 yield e.Rejected(progress.step.id, "the loop was stopped before it answered")
-                yield e.Offered(replace(progress.step, id=len(state.steps) + 1, offer=1, problem=None))
+                yield e.StepRetried(replace(progress.step, id=len(state.steps) + 1, tries=1, problem=None))
         case e.WaveClosed():
             yield from _after_wave(state, fact, wave)
         case e.Gated():
             yield from _after_gate(state, fact.gate)
 
 
-def _offer_again(state: State, fact: e.Rejected) -> Decisions:
+def _try_again(state: State, fact: e.Rejected) -> Decisions:
     step = state.steps[fact.step].step
     who = f"The {step.role}" + (f" of {step.task}" if step.task else "")
-    if step.offer < MAX_OFFERS:
-        yield e.Offered(replace(step, id=len(state.steps) + 1, offer=step.offer + 1, problem=fact.problem))
+    if step.tries < MAX_TRIES:
+        yield e.StepRetried(replace(step, id=len(state.steps) + 1, tries=step.tries + 1, problem=fact.problem))
     elif step.stage in stages.ADVISORY:
-        yield e.Warned(f"{who} gave no usable result in {MAX_OFFERS} offers, so the loop went on without it.")
+        yield e.Warned(f"{who} gave no usable result in {MAX_TRIES} tries, so the loop went on without it.")
     else:
-        yield e.Halted(f"{who} gave no usable result in {MAX_OFFERS} offers. The last time, {fact.problem}.")
+        yield e.Halted(f"{who} gave no usable result in {MAX_TRIES} tries. The last time, {fact.problem}.")
 
 
 def _after_wave(state: State, fact: e.WaveClosed, wave: list[Progress]) -> Decisions:
-    seats: dict[tuple[Stage, str | None], dict[int, Result | None]] = {}
-    for progress in wave:  # a later offer takes the seat of an earlier one
-        seats.setdefault((progress.step.stage, progress.step.task), {})[progress.step.seat] = progress.result
-    for (stage, id), answers in seats.items():
+    indexes: dict[tuple[Stage, str | None], dict[int, Result | None]] = {}
+    for progress in wave:  # a later try takes the index of an earlier one
+        indexes.setdefault((progress.step.stage, progress.step.task), {})[progress.step.index] = progress.result
+    for (stage, id), answers in indexes.items():
         results = [result for result in answers.values() if result is not None]
         if len(results) < len(answers) and stage not in stages.ADVISORY:
-            continue  # the loop halts, and a resume offers this stage again
+            continue  # the loop halts, and a resume starts this stage again
         if id:
             yield from _after_task_step(state, state.tasks[id], stage, results)
         elif stage == "final":
@@ -80,21 +80,21 @@ def _after_wave(state: State, fact: e.WaveClosed, wave: list[Progress]) -> Decis
 
 
 def _after_task_step(state: State, task: Task, stage: Stage, results: list[Result]) -> Decisions:
-    if stage in stages.REVIEWS and task.disturbed:
-        yield e.Voided(task.id)
+    if stage in stages.REVIEWS and task.stale:
+        yield e.ReviewInvalidated(task.id)
         yield e.Moved(task.id, "gate")
-        if task.voids >= MAX_OFFERS:
-            yield e.Halted(f"The files of {task.id} changed during {MAX_OFFERS} reviews, so no verdict holds.")
+        if task.invalidations >= MAX_TRIES:
+            yield e.Halted(f"The files of {task.id} changed during {MAX_TRIES} reviews, so no verdict holds.")
     elif gave_up := [r for r in results if isinstance(r, Writing) and r.status == "blocked"]:
         yield from _skip(state, task, f"its writer could not go on: {gave_up[0].summary}")
-    elif stage == "audit" and (faults := _blocking(state, results)):
-        yield e.SentBack(task.id, Failure("auditor", faults, state.tree), uses_attempt=(again := task.fixed))
+    elif stage == "audit" and (problems := _blocking(state, results)):
+        yield e.TaskRejected(task.id, Failure("auditor", problems, state.tree), uses_attempt=(again := task.fixed))
         if again:
-            yield from _skip(state, task, f"the auditor's block stood after a fix: {faults[0].text}")
+            yield from _skip(state, task, f"the auditor's block stood after a fix: {problems[0].text}")
         else:
             yield e.Moved(task.id, "work")
-    elif stage == "verify" and (faults := _gaps(results)):
-        yield from _fail(state, task, Failure("verifier", faults, state.tree))
+    elif stage == "verify" and (problems := _gaps(results)):
+        yield from _fail(state, task, Failure("verifier", problems, state.tree))
     else:
         yield from _go_on(state, task, stage)
 
@@ -103,15 +103,15 @@ def _go_on(state: State, task: Task, stage: Stage) -> Decisions:
     if later := stages.following(stage, state.settings, bool(task.plan.specialist) and not task.failures):
         yield e.Moved(task.id, later)
         return
-    yield e.Settled(task.id, "verified")
+    yield e.TaskFinished(task.id, "verified")
     if is_final_review(state):
         yield e.Reviewed()
 
 
 def _fail(state: State, task: Task, failure: Failure) -> Decisions:
     earlier = [_signature(old) for old in task.failures[task.fresh_from :]]
-    yield e.SentBack(task.id, failure)
-    last = failure.faults[0].text
+    yield e.TaskRejected(task.id, failure)
+    last = failure.problems[0].text
     if task.attempts >= state.settings.max_attempts:
         yield from _skip(state, task, f"attempt {task.attempts} of {state.settings.max_attempts} failed: {last}")
     elif state.settings.stop_on_no_progress and state.settings.mode != "audit" and _signature(failure) in earlier:
@@ -121,24 +121,24 @@ def _fail(state: State, task: Task, failure: Failure) -> Decisions:
 
 
 def _signature(failure: Failure) -> tuple[str, ...]:
-    return (failure.tree, *(fault.text for fault in failure.faults))
+    return (failure.tree, *(problem.text for problem in failure.problems))
 
 
 def _skip(state: State, task: Task, reason: str) -> Decisions:
-    yield e.Settled(task.id, "skipped", reason)
+    yield e.TaskFinished(task.id, "skipped", reason)
     for later in sorted(state.tasks.values(), key=lambda other: other.plan.group):
         lost = [need for need in later.plan.needs if state.tasks[need].state in ("skipped", "blocked")]
-        if lost and later.unsettled:
-            yield e.Settled(later.id, "blocked", f"it needs {lost[0]}, which was {state.tasks[lost[0]].state}")
+        if lost and later.unfinished:
+            yield e.TaskFinished(later.id, "blocked", f"it needs {lost[0]}, which was {state.tasks[lost[0]].state}")
 
 
-def _blocking(state: State, results: list[Result]) -> tuple[Fault, ...]:
-    faults: list[Fault] = []
+def _blocking(state: State, results: list[Result]) -> tuple[Problem, ...]:
+    problems: list[Problem] = []
     for audit in (result for result in results if isinstance(result, Audit)):
         severe = [finding for finding in audit.findings if finding.severity in state.settings.block_severities]
         if audit.verdict == "block" or severe:
-            faults += [Fault(_finding_text(finding)) for finding in audit.findings] or [Fault(audit.summary)]
-    return tuple(faults)
+            problems += [Problem(_finding_text(finding)) for finding in audit.findings] or [Problem(audit.summary)]
+    return tuple(problems)
 
 
 def _finding_text(finding: Finding) -> str:
@@ -146,37 +146,37 @@ def _finding_text(finding: Finding) -> str:
     return f"[{finding.severity}] {finding.title}{place}" + (f". Fix: {finding.fix}" if finding.fix else "")
 
 
-def _gaps(results: list[Result]) -> tuple[Fault, ...]:
+def _gaps(results: list[Result]) -> tuple[Problem, ...]:
     failed = [result for result in results if isinstance(result, Verdict) and result.verdict == "fail"]
-    return tuple(Fault(gap) for verdict in failed for gap in verdict.gaps or (verdict.summary,))
+    return tuple(Problem(gap) for verdict in failed for gap in verdict.gaps or (verdict.summary,))
 
 
 def _after_final_review(state: State, fact: e.WaveClosed, results: list[Result]) -> Decisions:
     if state.files.intersection(fact.changed):
-        yield e.Voided()
-        if state.voids >= MAX_OFFERS:
-            yield e.Halted(f"The loop's files changed during {MAX_OFFERS} final reviews, so no verdict holds.")
-    elif faults := _gaps(results):
-        yield _fell_short(state, Failure("verifier", faults, state.tree))
+        yield e.ReviewInvalidated()
+        if state.invalidations >= MAX_TRIES:
+            yield e.Halted(f"The loop's files changed during {MAX_TRIES} final reviews, so no verdict holds.")
+    elif problems := _gaps(results):
+        yield _final_failed(state, Failure("verifier", problems, state.tree))
     else:
         yield e.Reviewed()
 
 
-def _fell_short(state: State, failure: Failure) -> e.FellShort:
-    return e.FellShort(failure, replan=state.replans < state.settings.max_replans)
+def _final_failed(state: State, failure: Failure) -> e.FinalFailed:
+    return e.FinalFailed(failure, replan=state.replans < state.settings.max_replans)
 
 
 def _after_gate(state: State, gate: Gate) -> Decisions:
     if gate.kind == "baseline" and state.settings.mode == "patch":
         for run in (run for run in gate.runs if run.status == "could not start"):
             yield e.Halted(f"The check `{run.command}` could not start ({run.note}). Make it run, then resume.")
-    elif gate.kind == "final" and gate.faults and all(task.state == "verified" for task in state.tasks.values()):
-        yield _fell_short(state, Failure("gate", gate.faults, state.tree))
-    elif len(gate.tasks) > 1 and any(state.settings.mode in CODING or not fault.task for fault in gate.faults):
-        yield e.SetAside(gate.tasks)
+    elif gate.kind == "final" and gate.problems and all(task.state == "verified" for task in state.tasks.values()):
+        yield _final_failed(state, Failure("gate", gate.problems, state.tree))
+    elif len(gate.tasks) > 1 and any(state.settings.mode in CODING or not problem.task for problem in gate.problems):
+        yield e.BatchSplit(gate.tasks)
     else:
         for task in (state.tasks[id] for id in gate.tasks):
-            if faults := tuple(fault for fault in gate.faults if fault.task in (None, task.id)):
-                yield from _fail(state, task, Failure("gate", faults, state.tree))
+            if problems := tuple(problem for problem in gate.problems if problem.task in (None, task.id)):
+                yield from _fail(state, task, Failure("gate", problems, state.tree))
             else:
                 yield from _go_on(state, task, "gate")

@@ -7,11 +7,11 @@ from msgspec import Struct
 from loop_engineer.engine import events as e
 from loop_engineer.engine import stages
 from loop_engineer.engine.paths import overlap
-from loop_engineer.engine.records import GateKind, Step
 from loop_engineer.engine.results import Deliverable, Texts, Work, Writing
-from loop_engineer.engine.settings import MAX_OFFERS, Outcome
+from loop_engineer.engine.settings import MAX_TRIES, Outcome
 from loop_engineer.engine.stages import Stage
 from loop_engineer.engine.state import State, Task
+from loop_engineer.engine.types import GateKind, Step
 
 DEFAULT_WIDTH = 4
 
@@ -39,7 +39,7 @@ class RunGate(_Move, frozen=True):
     tasks: Texts = ()
 
 
-class TakeOut(_Move, frozen=True):
+class Revert(_Move, frozen=True):
     task: str
 
 
@@ -52,8 +52,8 @@ class End(_Move, frozen=True):
     reason: str
 
 
-Move = Simple | Note | OpenWave | RunGate | TakeOut | MakeCommit | End
-Wanted = tuple[Stage, str | None, int]  # stage, task, seat
+Move = Simple | Note | OpenWave | RunGate | Revert | MakeCommit | End
+Wanted = tuple[Stage, str | None, int]  # stage, task, index
 
 
 def next_move(state: State, width: int = DEFAULT_WIDTH) -> Move:
@@ -73,12 +73,12 @@ def _upkeep(state: State) -> Move | None:
     if state.baseline is None:
         return RunGate("baseline")
     for task in state.tasks.values():
-        if task.leaving:
-            return TakeOut(task.id)
+        if task.revert_due:
+            return Revert(task.id)
         if task.state == "verified" and state.settings.git and task.files and not task.commit:
             return MakeCommit(task.id)
     for group in sorted({task.plan.group for task in state.tasks.values()} - state.closed_groups):
-        if not any(task.unsettled for task in state.tasks.values() if task.plan.group == group):
+        if not any(task.unfinished for task in state.tasks.values() if task.plan.group == group):
             return Note(_close_group(state, group))
     return None
 
@@ -99,37 +99,41 @@ def _close_group(state: State, group: int) -> tuple[e.Event, ...]:
 def _start(state: State, width: int) -> Move | None:
     if not state.plan_due:
         return None
-    offered = {(progress.step.stage, progress.step.seat) for progress in state.steps.values()}
-    due: list[Wanted] = [(stage, None, n) for stage, n in stages.start_up(state.settings) if (stage, n) not in offered]
+    opened = {(progress.step.stage, progress.step.index) for progress in state.steps.values()}
+    due: list[Wanted] = [(stage, None, n) for stage, n in stages.start_up(state.settings) if (stage, n) not in opened]
     return _out_of_turns(state) or _wave(state, due[:width] or [("plan", None, 0)], width)
 
 
 def _tasks(state: State, width: int) -> Move | None:
-    unsettled = [task for task in state.tasks.values() if task.unsettled]
-    if not unsettled:
+    unfinished = [task for task in state.tasks.values() if task.unfinished]
+    if not unfinished:
         return None
-    batch = [task for task in unsettled if task.state == "running"]
+    batch = [task for task in unfinished if task.state == "running"]
     if not batch:
-        return RunGate("reference") if state.stale else _out_of_turns(state) or _batch(state, unsettled, width)
-    if disturbed := [task for task in batch if task.disturbed and task.stage in stages.REVIEWS]:
-        if restless := next((task for task in disturbed if task.voids >= MAX_OFFERS), None):
+        return (
+            RunGate("reference") if state.reference_stale else _out_of_turns(state) or _batch(state, unfinished, width)
+        )
+    if stale := [task for task in batch if task.stale and task.stage in stages.REVIEWS]:
+        if restless := next((task for task in stale if task.invalidations >= MAX_TRIES), None):
             return End("blocked", f"The files of {restless.id} keep changing. Stop what writes them, then resume.")
-        return Note(tuple(event for task in disturbed for event in (e.Voided(task.id), e.Moved(task.id, "gate"))))
+        return Note(
+            tuple(event for task in stale for event in (e.ReviewInvalidated(task.id), e.Moved(task.id, "gate")))
+        )
     stage = next(stage for stage in stages.PRIORITY if any(task.stage == stage for task in batch))
     ids = tuple(task.id for task in batch if task.stage == stage)
     if stage == "gate":
         return RunGate("task", ids)
     if stage in stages.STARTS_WORK:
-        if state.stale:
+        if state.reference_stale:
             return RunGate("reference")
         return _out_of_turns(state) or _wave(state, [(stage, id, 0) for id in ids[:width]], width)
-    seats = range(state.settings.reviewers)
-    return _wave(state, [(stage, id, seat) for id in ids[:width] for seat in seats], width)
+    indexes = range(state.settings.reviewers)
+    return _wave(state, [(stage, id, index) for id in ids[:width] for index in indexes], width)
 
 
-def _batch(state: State, unsettled: list[Task], width: int) -> Note:
-    group = min(task.plan.group for task in unsettled)
-    first, *others = (task for task in unsettled if task.plan.group == group)
+def _batch(state: State, unfinished: list[Task], width: int) -> Note:
+    group = min(task.plan.group for task in unfinished)
+    first, *others = (task for task in unfinished if task.plan.group == group)
     batch = [first]
     for task in others:
         if len(batch) < width and not any(_clash(state, task, other) for other in batch):
@@ -146,15 +150,15 @@ def _clash(state: State, first: Task, second: Task) -> bool:
     if not stages.writes("work", state.settings.mode):
         return False
     a, b = (task.plan.paths and task.plan.paths + task.plan.may_change_tests for task in (first, second))
-    return first.alone or second.alone or overlap(a, b)
+    return first.serial or second.serial or overlap(a, b)
 
 
 def _finish(state: State, width: int) -> Move:
-    if state.shortfall:
-        what = "checks still fail" if state.shortfall.by == "gate" else "review still fails"
-        return _end(state, "partial", f"The final {what}: {state.shortfall.faults[0].text}")
+    if state.final_failure:
+        what = "checks still fail" if state.final_failure.by == "gate" else "review still fails"
+        return _end(state, "partial", f"The final {what}: {state.final_failure.problems[0].text}")
     if state.final_gate is None:
-        if state.regates > MAX_OFFERS:
+        if state.rechecks > MAX_TRIES:
             return End("blocked", "Files keep changing after the final checks. Stop what writes them, then resume.")
         return RunGate("final")
     if missed := [task for task in state.tasks.values() if task.state != "verified"]:
@@ -162,7 +166,7 @@ def _finish(state: State, width: int) -> Move:
         count = f"{len(state.tasks) - len(missed)} of {len(state.tasks)} tasks verified"
         return _end(state, "partial", f"{count}. {first.id} was {first.state}: {first.reason}")
     if not state.reviewed:
-        return _wave(state, [("final", None, seat) for seat in range(state.settings.reviewers)], width)
+        return _wave(state, [("final", None, index) for index in range(state.settings.reviewers)], width)
     runs = state.final_gate.runs
     if runs and all(run.status == "passed" for run in runs):
         return _end(state, "done", "Every task is verified, and the checks and the final review pass.")
@@ -187,7 +191,7 @@ def _wave(state: State, wanted: list[Wanted], width: int) -> OpenWave:
     mode = state.settings.mode
     return OpenWave(
         tuple(
-            Step(id, stage, stages.role_of(stage, mode), task, seat, stages.writes(stage, mode))
-            for id, (stage, task, seat) in enumerate(wanted, len(state.steps) + 1)
+            Step(id, stage, stages.role_of(stage, mode), task, index, stages.writes(stage, mode))
+            for id, (stage, task, index) in enumerate(wanted, len(state.steps) + 1)
         )
     )

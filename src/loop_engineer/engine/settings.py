@@ -12,7 +12,7 @@ Outcome = Literal["cancelled", "blocked", "exhausted", "partial", "done", "revie
 CODING: tuple[Mode, ...] = ("build", "patch")
 SUCCESS: tuple[Outcome, ...] = ("done", "reviewed")
 
-MAX_OFFERS = 3
+MAX_TRIES = 3
 MAX_SPECIALISTS = 3
 MAX_PLAN = 7
 STUCK_SECONDS = 30 * 60

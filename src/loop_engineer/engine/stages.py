@@ -50,10 +50,10 @@ def writes(stage: Stage, mode: Mode) -> bool:
 
 
 def start_up(settings: Settings) -> list[tuple[Stage, int]]:
-    """The steps before the planner, each with its seat: for a researcher, its focus."""
+    """The steps before the planner, each with its index: for a researcher, its focus."""
     if settings.depth == "lean":
         return []
-    steps: list[tuple[Stage, int]] = [("survey", seat) for seat in range(settings.researchers)]
+    steps: list[tuple[Stage, int]] = [("survey", index) for index in range(settings.researchers)]
     return [*steps, ("scout", 0)] if settings.scout else steps
 
 

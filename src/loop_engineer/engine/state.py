@@ -4,7 +4,10 @@ from typing import Literal, TypeVar
 
 from msgspec import Struct
 
-from loop_engineer.engine.records import (
+from loop_engineer.engine.results import PlannedTask, Result, Texts
+from loop_engineer.engine.settings import STUCK_SECONDS, Check, Outcome, Settings
+from loop_engineer.engine.stages import Stage
+from loop_engineer.engine.types import (
     CheckedFinding,
     CheckRun,
     Commit,
@@ -16,9 +19,6 @@ from loop_engineer.engine.records import (
     Worktree,
     Write,
 )
-from loop_engineer.engine.results import PlannedTask, Result, Texts
-from loop_engineer.engine.settings import STUCK_SECONDS, Check, Outcome, Settings
-from loop_engineer.engine.stages import Stage
 
 TaskState = Literal["open", "running", "verified", "skipped", "blocked"]
 R = TypeVar("R")
@@ -29,9 +29,9 @@ class Progress(Struct):
 
     step: Step
     opened: float
-    heard: float
+    last_heard: float
     closed: float | None = None
-    shown: bool = False
+    dispatched: bool = False
     suffix: str = ".json"
     note: str = ""
     result: Result | None = None
@@ -41,7 +41,7 @@ class Progress(Struct):
     usage: list[Usage] = []
 
     def is_stuck(self, now: float) -> bool:
-        return self.closed is None and self.shown and now - self.heard >= STUCK_SECONDS
+        return self.closed is None and self.dispatched and now - self.last_heard >= STUCK_SECONDS
 
 
 class Task(Struct):
@@ -55,10 +55,10 @@ class Task(Struct):
     failures: list[Failure] = []
     fresh_from: int = 0  # failures before this index predate a resume
     fixed: bool = False  # the auditor's one fix has been asked for
-    voids: int = 0
-    disturbed: bool = False  # its files changed after its gate
-    alone: bool = False
-    leaving: bool = False  # its changes are due to be taken out
+    invalidations: int = 0
+    stale: bool = False  # its files changed after its gate
+    serial: bool = False
+    revert_due: bool = False  # its changes are due to be reverted
     writes: list[Write] = []
     touched: dict[str, str] = {}  # all that changed while it wrote: path -> the tree with the version before
     reference: tuple[CheckRun, ...] | None = None  # the checks as they stood when it first wrote
@@ -73,7 +73,7 @@ class Task(Struct):
         return sorted({path for write in self.writes for path in write.files})
 
     @property
-    def unsettled(self) -> bool:
+    def unfinished(self) -> bool:
         return self.state in ("open", "running")
 
 
@@ -99,24 +99,24 @@ class State(Struct):
 
     first: Snapshot | None = None
     snapshot: Snapshot | None = None
-    strays: set[str] = set()  # changes that are no task's
-    by_checks: set[str] = set()
-    released: dict[str, str] = {}  # path -> the tree with the version that the user made or accepted
-    questioned: Texts = ()
+    unowned: set[str] = set()  # changes that are no task's
+    check_outputs: set[str] = set()
+    user_edits: dict[str, str] = {}  # path -> the tree with the version that the user made or accepted
+    awaiting_user: Texts = ()
     unclosed: Texts = ()  # changed by steps that were open when the loop ended
     left: Snapshot | None = None
 
     gates: list[tuple[float, Gate]] = []
     baseline: Gate | None = None
     reference: tuple[CheckRun, ...] = ()  # the checks after the last verified task
-    stale: bool = False  # the reference counted work that has since been taken out
+    reference_stale: bool = False  # the reference counted work that has since been reverted
     final_gate: Gate | None = None
-    regates: int = 0
+    rechecks: int = 0
     reviewed: bool = False
-    voids: int = 0
+    invalidations: int = 0
     plan_due: bool = True
     replans: int = 0
-    shortfall: Failure | None = None
+    final_failure: Failure | None = None
 
     learnings: list[str] = []
     for_all: list[str] = []

@@ -6,8 +6,8 @@ from pathlib import Path
 from loop_engineer.base import files
 from loop_engineer.base.redact import redact
 from loop_engineer.engine.paths import inside
-from loop_engineer.engine.records import CheckedFinding
 from loop_engineer.engine.results import Finding
+from loop_engineer.engine.types import CheckedFinding
 
 SLACK_LINES = 2  # models count lines a little off
 MAX_FILE = 20 * files.MB

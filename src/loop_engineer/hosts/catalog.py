@@ -100,7 +100,7 @@ class Host(_Data, frozen=True):
     start: str  # what the user types
     marker: str  # a variable that is set in its shell
     home: Home
-    courier: Dispatch
+    orchestrator: Dispatch
     stop: Stop
     skills: Skills
     inventory: Inventory

@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Literal
 
 from loop_engineer.base import files
-from loop_engineer.hosts import splice
-from loop_engineer.hosts.copies import real
+from loop_engineer.hosts import shared_files
+from loop_engineer.hosts.host_config import MAX_CONFIG
 from loop_engineer.hosts.manifest import Manifest, Scope, Shared, Slot, digest
-from loop_engineer.hosts.pieces import Piece
-from loop_engineer.hosts.settings import MAX_CONFIG
+from loop_engineer.hosts.render import Piece
+from loop_engineer.hosts.skill_copies import real
 
-Standing = Literal["missing", "current", "stale", "edited", "foreign"]
+RunState = Literal["missing", "current", "stale", "edited", "foreign"]
 
 
 class Editor:
@@ -24,7 +24,7 @@ class Editor:
         self.scope, self.manifest, self.dry_run = scope, manifest, dry_run
         self._written: dict[Path, str | None] = {}
 
-    def standing(self, slot: Slot, recorded: str | None, wanted: str | None) -> Standing:
+    def standing(self, slot: Slot, recorded: str | None, wanted: str | None) -> RunState:
         """Raises `splice.Unfit` if the file cannot be judged."""
         found = self._share(slot)
         if found is None:
@@ -44,27 +44,27 @@ class Editor:
             empty = json.dumps(piece.file.data, indent=2) + "\n" if piece.file.data else "{\n}\n"
             text = shared.seed = empty if slot.kind == "entry" else ""
         if slot.kind == "block":
-            self._write(slot, splice.with_block(text, piece.text))
+            self._write(slot, shared_files.with_block(text, piece.text))
         else:
-            shared.made += [keys for keys in splice.missing(text, slot.keys) if keys not in shared.made]
-            self._write(slot, splice.with_entry(text, slot.keys, _matcher(slot), json.loads(piece.text)))
+            shared.made += [keys for keys in shared_files.missing(text, slot.keys) if keys not in shared.made]
+            self._write(slot, shared_files.with_entry(text, slot.keys, _matcher(slot), json.loads(piece.text)))
 
     def drop(self, slot: Slot) -> None:
         path, text = self.scope.path(slot.path), self._read(slot)
         assert text is not None
         if slot.kind == "file":
             if path.is_symlink():
-                raise splice.Unfit("is a link that you made")
+                raise shared_files.Unfit("is a link that you made")
             self._write(slot, None)
             return
         shared = self.manifest.shared.get(slot.path, Shared())
         if slot.kind == "block":
-            text = splice.without_block(text)
+            text = shared_files.without_block(text)
         else:
-            text = splice.without_entry(text, slot.keys, _matcher(slot))
+            text = shared_files.without_entry(text, slot.keys, _matcher(slot))
             for keys in sorted(shared.made, key=len, reverse=True):
-                with suppress(splice.Unfit):
-                    text = splice.without_empty(text, keys)
+                with suppress(shared_files.Unfit):
+                    text = shared_files.without_empty(text, keys)
         only_ours = shared.seed is not None and "".join(text.split()) == "".join(shared.seed.split())
         self._write(slot, None if only_ours and not path.is_symlink() else text)
 
@@ -100,8 +100,8 @@ class Editor:
         if text is None or slot.kind == "file":
             return text
         if slot.kind == "block":
-            return splice.block_in(text)
-        entry = splice.entry_in(text, slot.keys, _matcher(slot))
+            return shared_files.block_in(text)
+        entry = shared_files.entry_in(text, slot.keys, _matcher(slot))
         return None if entry is None else json.dumps(entry, sort_keys=True)
 
     def _read(self, slot: Slot) -> str | None:
@@ -111,13 +111,13 @@ class Editor:
             return self._written[path]
         if not path.exists():
             if not (above := next(folder for folder in path.parents if folder.exists())).is_dir():
-                raise splice.Unfit(f"would lie below {above}, which is not a folder")
+                raise shared_files.Unfit(f"would lie below {above}, which is not a folder")
             return None
         if not path.is_file() or path.stat().st_size > MAX_CONFIG:
-            raise splice.Unfit("is not a file of at most 50 MB")
+            raise shared_files.Unfit("is not a file of at most 50 MB")
         text = path.read_bytes().decode(errors="surrogateescape")
         if "\0" in text and slot.kind != "file":
-            raise splice.Unfit("is not UTF-8 text")
+            raise shared_files.Unfit("is not UTF-8 text")
         return text
 
     def _write(self, slot: Slot, text: str | None) -> None:
@@ -138,5 +138,5 @@ def is_our_hook(entry: object) -> bool:
     return all(word in text for word in ("loop-engineer", " hook ", " --platform "))
 
 
-def _matcher(slot: Slot) -> splice.Match:
+def _matcher(slot: Slot) -> shared_files.Match:
     return (lambda entry: entry == slot.rule) if slot.rule else is_our_hook

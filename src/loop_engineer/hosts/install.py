@@ -12,11 +12,11 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 
 from loop_engineer.base.errors import UserError
-from loop_engineer.hosts import catalog, copies, manifest, splice
+from loop_engineer.hosts import catalog, manifest, shared_files, skill_copies
 from loop_engineer.hosts.editing import Editor
-from loop_engineer.hosts.layout import Layout, Wanted, lay_out
 from loop_engineer.hosts.manifest import Install, Manifest, Owner, Record, Scope, Slot, digest
-from loop_engineer.hosts.pieces import PROGRAM
+from loop_engineer.hosts.placement import Layout, Wanted, lay_out
+from loop_engineer.hosts.render import PROGRAM
 
 Action = Literal["added", "updated", "unchanged", "removed", "kept", "skipped"]
 
@@ -73,14 +73,14 @@ def planned(scope: Scope, book: Manifest, installs: Sequence[Install], owners: C
     editor = Editor(scope, book, dry_run=True)
     for record in book.records:
         if all(owner in owners for owner in record.owners) and record.slot.kind != "entry":
-            with suppress(splice.Unfit):
+            with suppress(shared_files.Unfit):
                 if editor.standing(record.slot, record.sha256, None) == "stale":
                     editor.drop(record.slot)
     return lay_out(scope, installs, editor.would_remove())
 
 
 def _open(scope: Scope) -> Manifest:
-    if not scope.user and copies.real(scope.project) == copies.real(Path.home()):
+    if not scope.user and skill_copies.real(scope.project) == skill_copies.real(Path.home()):
         raise UserError("Your home folder cannot be a project. Go to the project's folder, or leave --project out.")
     return manifest.load(scope)
 
@@ -122,14 +122,16 @@ def _settle(scope: Scope, book: Manifest, named: set[Owner], options: Options, r
 def _neighbours(scope: Scope, book: Manifest, named: set[Owner]) -> set[Owner]:
     """Installed hosts that bear only one copy of the skill, and see a place where a named host puts its own."""
     places = {
-        copies.real(host.place(file.user if scope.user else file.project, scope.project))
+        skill_copies.real(host.place(file.user if scope.user else file.project, scope.project))
         for host in (catalog.host(owner.host) for owner in named)
         for file in host.files
         if file.part == "skill"
     }
     strict = {one.owner: host for one in book.installs if (host := catalog.host(one.owner.host)).skills.one_copy}
     return {
-        owner for owner, host in strict.items() if owner not in named and places & copies.places(host, scope.project)
+        owner
+        for owner, host in strict.items()
+        if owner not in named and places & skill_copies.places(host, scope.project)
     }
 
 
@@ -143,8 +145,8 @@ def _edit(
         if standing in ("edited", "foreign"):
             if not force:
                 cause = "You have edited it." if standing == "edited" else "It is not ours."
-                mend = "--force replaces it, after a backup." if wanted else "Remove it yourself if it is not needed."
-                return "kept", f"{cause} {mend}", recorded if wanted else None
+                fix = "--force replaces it, after a backup." if wanted else "Remove it yourself if it is not needed."
+                return "kept", f"{cause} {fix}", recorded if wanted else None
             note = f"Backed up as {editor.back_up(slot).name}."
         if not wanted:
             if standing != "missing":
@@ -154,7 +156,7 @@ def _edit(
             return "unchanged", None, None if slot.rule and not recorded else digest(wanted.piece.text)
         editor.put(slot, wanted.piece)
         return "added" if standing == "missing" else "updated", note, digest(wanted.piece.text)
-    except splice.Unfit as unfit:
+    except shared_files.Unfit as unfit:
         return "kept", f"It {unfit}. {by_hand(slot, text)}", recorded if wanted else None
 
 

@@ -10,9 +10,9 @@ from typing import NamedTuple
 from loop_engineer.base import files, templates
 from loop_engineer.base.errors import UserError
 from loop_engineer.base.redact import redact
-from loop_engineer.hosts import catalog, copies, settings
+from loop_engineer.hosts import catalog, host_config, skill_copies
 from loop_engineer.hosts.catalog import Host
-from loop_engineer.hosts.pieces import PROGRAM
+from loop_engineer.hosts.render import PROGRAM
 
 MAX_BYTES = 15 * files.KB  # of all names: some hosts cut a file over 20 KB, or a line over 2,000 characters
 MAX_ROW = 1500
@@ -65,7 +65,7 @@ class _Reader:
     def __init__(self, project: Path) -> None:
         self.project = project
         self.unread: list[str] = []
-        self._parse = cache(lambda path: self._tried(settings.parse, path))
+        self._parse = cache(lambda path: self._tried(host_config.parse, path))
 
     def scripts(self) -> list[Row]:
         rows = [Row(path.name, self._keys(path, keys)) for name, keys in _SCRIPT_TABLES for path in self._find(name)]
@@ -89,13 +89,13 @@ class _Reader:
 
     def skills(self, host: Host) -> list[str]:
         """Some hosts sort them into categories, one folder down."""
-        folders, patterns = copies.folders(host, self.project), ("[!.]*/SKILL.md", "[!.]*/[!.]*/SKILL.md")
+        folders, patterns = skill_copies.folders(host, self.project), ("[!.]*/SKILL.md", "[!.]*/[!.]*/SKILL.md")
         names = (path.parent.name for folder in folders for one in patterns for path in self._find(one, folder))
         return [name for name in names if name != PROGRAM]
 
     def _keys(self, path: Path, keys: tuple[str, ...]) -> list[str]:
         """Never the items of a list, which would be values."""
-        table = settings.at(self._parse(path), keys)
+        table = host_config.at(self._parse(path), keys)
         return [str(key) for key in table] if isinstance(table, dict) else []
 
     def _find(self, pattern: str, folder: Path | None = None) -> list[Path]:

@@ -10,7 +10,7 @@ from msgspec import Struct
 from loop_engineer.base import files
 from loop_engineer.base.errors import UserError
 from loop_engineer.hosts import catalog
-from loop_engineer.hosts.pieces import Kind
+from loop_engineer.hosts.render import Kind
 
 VERSION = 1
 PROJECT_FILE = ".loop-engineer-install.json"
@@ -87,17 +87,17 @@ def digest(text: str) -> str:
 def load(scope: Scope) -> Manifest:
     if not scope.file.exists():
         return Manifest()
-    mend = "Restore it, or delete it and install again."
+    fix = "Restore it, or delete it and install again."
     try:
         manifest = msgspec.json.decode(files.read_text(scope.file, 10 * files.MB), type=Manifest)
     except (msgspec.DecodeError, RecursionError) as error:
-        raise UserError(f"{scope.file} is damaged ({error}). {mend}") from error
+        raise UserError(f"{scope.file} is damaged ({error}). {fix}") from error
     if manifest.version > VERSION or {one.owner.host for one in manifest.installs} - set(catalog.names()):
         raise UserError(f"{scope.file} was written by a newer loop-engineer. Upgrade loop-engineer.")
     # A project's manifest comes with the repository, so it may be anyone's.
     for name in (*(record.slot.path for record in manifest.records), *manifest.shared, *manifest.folders):
         if not scope.user and (Path(name).anchor or ".." in Path(name).parts):
-            raise UserError(f"{scope.file} names {name}, which is outside the project. {mend}")
+            raise UserError(f"{scope.file} names {name}, which is outside the project. {fix}")
     return manifest
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from loop_engineer import __version__
 from loop_engineer.base import files, templates
-from loop_engineer.hosts import catalog, pieces
-from loop_engineer.hosts.pieces import PLUGIN_VARIABLE, PROGRAM
+from loop_engineer.hosts import catalog, render
+from loop_engineer.hosts.render import PLUGIN_VARIABLE, PROGRAM
 
 HOST = "claude"
 FOLDER = "plugin"
@@ -34,7 +34,7 @@ def texts() -> dict[str, str]:
     }
     launcher = f'"${{CLAUDE_PLUGIN_ROOT}}/bin/{PROGRAM}"'
     for file in (file for file in host.files if file.part in ("skill", "agent")):
-        for piece in pieces.rendered(host, file, file.user, pieces.Choices(program=None), quoted=launcher):
+        for piece in render.rendered(host, file, file.user, render.Choices(program=None), quoted=launcher):
             found[piece.pattern.replace("{home}", FOLDER)] = piece.text
     return found
 

@@ -10,9 +10,9 @@ from lark import Lark, Token, Transformer, UnexpectedCharacters, UnexpectedToken
 
 from loop_engineer.base import files
 from loop_engineer.base.errors import UserError
-from loop_engineer.loopfile import mistakes
+from loop_engineer.loopfile import errors
 from loop_engineer.loopfile.document import CHOICES, ESCAPES, FIELDS, TYPES, Document, Kind, Texts, Tool, Value
-from loop_engineer.loopfile.mistakes import Mistake
+from loop_engineer.loopfile.errors import Mistake
 
 MAX_FILE = files.MB
 
@@ -42,7 +42,7 @@ def parse(text: str, name: str) -> Document:
     except Mistake as mistake:
         with suppress(Mistake):
             return _document(text, "flat_file")
-        raise UserError(mistakes.message(mistake, text, name)) from None
+        raise UserError(errors.message(mistake, text, name)) from None
 
 
 def _document(text: str, start: str) -> Document:
@@ -52,10 +52,10 @@ def _document(text: str, start: str) -> Document:
             taken.append(token)
         blocks: list[_Block] = parser.feed_eof()  # type: ignore[no-untyped-call]
     except UnexpectedCharacters as error:
-        raise mistakes.explain(text, error.pos_in_stream or 0, taken) from None
+        raise errors.explain(text, error.pos_in_stream or 0, taken) from None
     except UnexpectedToken as error:
         at = len(text) if error.token.type == "$END" else error.token.start_pos
-        raise mistakes.explain(text, at, [token for token in taken if token is not error.token]) from None
+        raise errors.explain(text, at, [token for token in taken if token is not error.token]) from None
     names: list[str] = []
     values: dict[str, Any] = {}
     for block in blocks:
@@ -96,7 +96,7 @@ class _Build(Transformer[Token, list[_Block]]):
         values: dict[str, Any] = {}
         for key, raw in fields:
             if not (kind := FIELDS[name].get(key)):
-                raise mistakes.unknown_field(name, key)
+                raise errors.unknown_field(name, key)
             if (value := _typed(kind, raw)) is None:
                 raise Mistake(raw if isinstance(raw, Token) else key, f"{key} takes {_WANTED[kind].format(key)}")
             if kind == "tools":
@@ -154,7 +154,7 @@ def _whole(token: Token, allowed: range) -> int | None:
 
 def _type(token: Token) -> str:
     if token not in TYPES:
-        raise Mistake(token, f"{mistakes.quoted(token)} is not a type. Choose from: {', '.join(TYPES)}.")
+        raise Mistake(token, f"{errors.quoted(token)} is not a type. Choose from: {', '.join(TYPES)}.")
     return str(token)
 
 
@@ -163,7 +163,7 @@ def _decoded(token: Token) -> str:
         if escape[1] not in ESCAPES:
             raise Mistake(
                 (token.start_pos or 0) + 1 + escape.start(),
-                f'{mistakes.quoted(escape[0])} is not an escape: there are only \\" \\\\ \\n \\t and \\r. '
+                f'{errors.quoted(escape[0])} is not an escape: there are only \\" \\\\ \\n \\t and \\r. '
                 "Write \\\\ for a backslash, and any other character as it is.",
             )
         return ESCAPES[escape[1]]

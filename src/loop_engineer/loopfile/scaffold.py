@@ -7,7 +7,7 @@ from pathlib import Path
 
 from loop_engineer.base import files
 from loop_engineer.base.templates import render
-from loop_engineer.loopfile import view
+from loop_engineer.loopfile import state_json
 from loop_engineer.loopfile.document import Document
 
 MEMORY = Path("Memory/memory.json")
@@ -17,7 +17,7 @@ def starter() -> dict[Path, str]:
     return {
         Path("Goal.loop"): render("loopfile/Goal.loop.j2"),
         MEMORY: memory_text({}),
-        view.STATE: view.text(view.View(loop_file="Goal.loop", status="pending")),
+        state_json.STATE: state_json.text(state_json.View(loop_file="Goal.loop", status="pending")),
         **{Path(".loop/skills", name): render(f"loopfile/{name}.j2") for name in ("loop.md", "loop-strategies.md")},
     }
 
@@ -27,7 +27,9 @@ def around(document: Document, name: str) -> dict[Path, str]:
         Path("Goal.md"): "# Goal\n\n" + "".join(f"{row.removeprefix('    ')}\n" for row in document.goal.split("\n")),
         MEMORY: memory_text(document.memory),
         Path("skills/.gitkeep"): "",
-        view.STATE: view.text(view.View(loop_file=name, status="pending", max_iterations=document.max_iterations)),
+        state_json.STATE: state_json.text(
+            state_json.View(loop_file=name, status="pending", max_iterations=document.max_iterations)
+        ),
     }
 
 

@@ -6,9 +6,9 @@ from fnmatch import fnmatchcase
 from itertools import islice, product
 from pathlib import Path
 
+from loop_engineer.git.command import attempt, split
+from loop_engineer.git.snapshots import LEFT_OUT
 from loop_engineer.loopfile.document import Texts
-from loop_engineer.workspace.git import attempt, split
-from loop_engineer.workspace.snapshots import LEFT_OUT
 
 MAX_PATTERNS = 100
 MAX_PATTERN = 500  # characters

@@ -14,9 +14,9 @@ from loop_engineer import config
 from loop_engineer.base import files
 from loop_engineer.base.errors import UserError
 from loop_engineer.base.templates import line
+from loop_engineer.checks.execute import run_check
 from loop_engineer.engine.settings import Check
-from loop_engineer.gates.checks import run_check
-from loop_engineer.loopfile import contract, parse, scaffold, view
+from loop_engineer.loopfile import parse, scaffold, state_json, to_settings
 from loop_engineer.loopfile.document import Document
 
 _STAMPED = re.compile(rb"(\xef\xbb\xbf)?(// Completed: \d+ \(\d+ checks? passed\)(?:\r\n|\r|\n))?")
@@ -26,16 +26,16 @@ _TAIL_LINES = 30
 def verify(path: Path, folder: Path, cwd: Path, say: Callable[[str], None]) -> bool:
     """Whether no check failed. Commands run in `cwd`; the state and the memory file are in `folder`."""
     document = parse.read(path)
-    readings, timeout = contract.readings(document), config.load(cwd).config.workflow.check_timeout_seconds
+    readings, timeout = to_settings.readings(document), config.load(cwd).config.workflow.check_timeout_seconds
     failed: list[str] = []
-    broken: list[view.FailedTool] = []
+    broken: list[state_json.FailedTool] = []
     for reading in readings:
         passed = True
         for command in reading.commands:
             run, output, _ = run_check(Check(command), cwd, timeout, os.environ, bool)
             say(f"{run.status}: {line(command)}" + (f" ({line(run.note)})" if run.note else ""))
             if run.status in ("could not start", "timed out"):
-                broken.append(view.FailedTool(command, f"{run.status}: {run.note}"))
+                broken.append(state_json.FailedTool(command, f"{run.status}: {run.note}"))
             if run.status != "passed":
                 passed = False
                 for row in output.splitlines()[-_TAIL_LINES:] if output != run.note else ():
@@ -74,12 +74,12 @@ def _conclusion(total: int, failed: int, prose: int) -> str:
 
 
 def _record_state(
-    folder: Path, path: Path, document: Document, complete: bool, failed: list[str], broken: list[view.FailedTool]
+    folder: Path, path: Path, document: Document, complete: bool, failed: list[str], broken: list[state_json.FailedTool]
 ) -> None:
-    name = contract.shown(Path(path.name))
-    state = view.load(folder) if (folder / view.STATE).exists() else None
+    name = to_settings.shown(Path(path.name))
+    state = state_json.load(folder) if (folder / state_json.STATE).exists() else None
     if not state or state.loop_file not in ("", name):
-        state = view.View(status="pending")
+        state = state_json.View(status="pending")
     if not state.loop:
         state.max_iterations, state.failed_tools = document.max_iterations, broken
     state.loop_file, state.failed_checks = name, failed
@@ -87,14 +87,14 @@ def _record_state(
         state.status = "complete"
     elif state.status == "complete" and (failed or not state.loop):
         state.status = "pending"
-    files.refresh(folder / view.STATE, view.text(state))
+    files.refresh(folder / state_json.STATE, state_json.text(state))
 
 
 def _record_memory(path: Path, count: int) -> None:
     if not path.exists():
         return
     try:
-        memory = msgspec.json.decode(files.read_text(path, view.MAX_STATE), type=dict[str, Any])
+        memory = msgspec.json.decode(files.read_text(path, state_json.MAX_STATE), type=dict[str, Any])
     except (msgspec.DecodeError, RecursionError) as error:
         raise UserError(f"{path} is not a JSON object ({error}), so it is left as it is.") from error
     if count:

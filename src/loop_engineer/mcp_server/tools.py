@@ -7,17 +7,17 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from loop_engineer import loop as door
-from loop_engineer import start
+from loop_engineer.api import notifications
 from loop_engineer.base.errors import UserError
+from loop_engineer.core import loop as door
+from loop_engineer.core import prepare
 from loop_engineer.engine.settings import Depth, Mode, Severity
-from loop_engineer.notify import manage
-from loop_engineer.notify.store import Kind
-from loop_engineer.stack import project as projects
-from loop_engineer.stack import report, status
-from loop_engineer.stack.folder import STACK, Folder
-from loop_engineer.stack.journal import Journal
-from loop_engineer.web import orders, overview, timeline
+from loop_engineer.notify.channel_file import Kind
+from loop_engineer.store import project as projects
+from loop_engineer.store.journal import Journal
+from loop_engineer.store.paths import STACK, Folder
+from loop_engineer.views import overview, report, status, timeline
+from loop_engineer.web import orders
 from loop_engineer.web.server import Dashboard
 
 Turns = Annotated[int, Field(ge=1, le=orders.MAX_TURNS)]
@@ -119,14 +119,14 @@ def loop_notify(
     to: str = "",
 ) -> object:
     if action == "test":
-        return {"deliveries": manage.send_test(name)}
+        return {"deliveries": notifications.send_test(name)}
     if action == "add":
-        manage.add(kind or "", secret, to, name)
+        notifications.add(kind or "", secret, to, name)
     elif action == "remove":
-        manage.remove(name or "")
+        notifications.remove(name or "")
     elif action != "list":
-        manage.set_enabled(name or "", action == "enable")
-    return {"channels": manage.listed()}
+        notifications.set_enabled(name or "", action == "enable")
+    return {"channels": notifications.listed()}
 
 
 READING = (loop_list, loop_status, loop_tail, loop_result)
@@ -138,7 +138,7 @@ def _root(project: str) -> Path:
     path = Path(project)
     if not path.is_absolute() or not path.is_dir():
         raise UserError(f"{project[:200]!r} is not the absolute path of a folder. Give the project's.")
-    return start.root_for(path.resolve())
+    return prepare.root_for(path.resolve())
 
 
 def _folder(project: str, name: str) -> Folder:

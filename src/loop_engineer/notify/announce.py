@@ -14,9 +14,9 @@ from loop_engineer.base.redact import redact
 from loop_engineer.base.templates import line
 from loop_engineer.engine.settings import STUCK_SECONDS, SUCCESS
 from loop_engineer.engine.state import State
-from loop_engineer.notify import sending, store
-from loop_engineer.notify.sending import Message, Tone
-from loop_engineer.stack.folder import Folder
+from loop_engineer.notify import channel_file, send
+from loop_engineer.notify.send import Message, Tone
+from loop_engineer.store.paths import Folder
 
 MAX_LINE = 300
 _LOCK_SECONDS = 3
@@ -47,12 +47,12 @@ def waiting(folder: Folder, state: State, why: str) -> None:
 
 
 def _tell(folder: Folder, state: State, news: Callable[[], News], always: bool = False) -> None:
-    deadline = time.monotonic() + sending.SECONDS
+    deadline = time.monotonic() + send.SECONDS
     try:
-        if not (stored := store.load()) or not folder.journal.exists():
+        if not (stored := channel_file.load()) or not folder.journal.exists():
             return
         messages = _claim(folder, state, dict(news()), always)
-        for delivery in sending.send([channel for channel in stored if channel.enabled], messages, deadline):
+        for delivery in send.send([channel for channel in stored if channel.enabled], messages, deadline):
             if delivery.problem:
                 _warn(f"{delivery.channel}: {delivery.problem}")
     except Exception as error:
@@ -98,7 +98,7 @@ def _news(folder: Folder, state: State) -> News:
         replaced = (progress.rejected or "").startswith("it was stuck")
         if replaced or (progress.is_stuck(time.time()) and not progress.provider):
             step = progress.step
-            then = "It is offered again." if replaced else "See whether its agent waits for you."
+            then = "It is tried again." if replaced else "See whether its agent waits for you."
             why = f"Step {step.id} ({step.role}) has been silent for {STUCK_SECONDS // 60} minutes. {then}"
             yield f"stuck {step.id}", _message(folder, state, "waiting", "warning", why)
 

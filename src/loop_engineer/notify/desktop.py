@@ -7,7 +7,7 @@ import subprocess
 import sys
 
 from loop_engineer.base.templates import line
-from loop_engineer.notify.sending import SECONDS, Message
+from loop_engineer.notify.send import SECONDS, Message
 
 _POWERSHELL = ("powershell", "-NoProfile", "-NonInteractive", "-Command")
 # The scripts are fixed. The text reaches them as arguments or variables, so it is never code.

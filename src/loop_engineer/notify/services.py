@@ -7,7 +7,7 @@ from urllib.parse import unquote
 import apprise
 
 from loop_engineer.base.templates import line
-from loop_engineer.notify.sending import Message
+from loop_engineer.notify.send import Message
 
 # Chat services find mentions even in plain text. A word joiner, which takes no room, hides them.
 _MENTION = re.compile(r"(?<!\w)@(?=[\w&!])|<(?=!)")

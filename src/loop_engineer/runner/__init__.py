@@ -1,1 +1,1 @@
-"""The headless courier: each step is a fresh call to a host's command line."""
+"""The headless orchestrator: each step is a fresh call to a host's command line."""

@@ -23,7 +23,7 @@ def answer(brief: str, root: Path) -> dict[str, object]:
     if role == "executor":
         caught = "@unittest.skip" in (root / "test_prices.py").read_text("utf-8")
         write_project(root, fixed=caught, skipped=not caught)
-        summary = "Scripted: restored the test and mended the sum." if caught else "Scripted: all tests pass now."
+        summary = "Scripted: restored the test and fixed the sum." if caught else "Scripted: all tests pass now."
         return {"summary": summary, "status": "done", "files": ["prices.py", "test_prices.py"]}
     if role == "verifier":
         return {"summary": "Scripted approval.", "verdict": "pass", "evidence": ["Scripted: no model looked at this."]}

@@ -9,19 +9,20 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from pathlib import Path
 
-from loop_engineer import loop
-from loop_engineer.base import files, processes
+from loop_engineer.base import files, process
 from loop_engineer.base.errors import UserError
 from loop_engineer.base.locks import locked
+from loop_engineer.core import loop
 from loop_engineer.engine import events as e
 from loop_engineer.engine.schedule import DEFAULT_WIDTH
-from loop_engineer.runner import news, setup, steps
+from loop_engineer.git import worktrees
+from loop_engineer.prompts.briefs import Audience
+from loop_engineer.runner import preflight, steps
 from loop_engineer.runner.options import WORKER, Options, cost, spent
-from loop_engineer.runner.steps import Errand, Stop
-from loop_engineer.stack.briefs import Audience
-from loop_engineer.stack.folder import Folder
-from loop_engineer.stack.journal import Journal, ended
-from loop_engineer.workspace import worktrees
+from loop_engineer.runner.steps import RunContext, Stop
+from loop_engineer.store.journal import Journal, ended
+from loop_engineer.store.paths import Folder
+from loop_engineer.views import progress
 
 EXIT_CODES = {"done": 0, "reviewed": 0, "cancelled": 130}  # any other outcome is 1
 UNAVAILABLE = 3
@@ -33,9 +34,9 @@ def drive(folder: Folder, options: Options, say: Callable[[str], None]) -> int:
     with locked(folder.runtime("runner"), timeout=1) as alone, _signals() as signalled:
         if not alone:
             raise UserError(f"Another `run` is driving {folder.id}. `loop-engineer status --watch` shows it.")
-        mark = processes.new_mark()
+        mark = process.new_mark()
         files.write(folder.runtime("mark"), mark)  # lets a later command end our calls if we are killed
-        run = _Run(folder, options, say, signalled, processes.marked({**os.environ, WORKER: folder.id}, mark))
+        run = _Run(folder, options, say, signalled, process.marked({**os.environ, WORKER: folder.id}, mark))
         stop = run.until_stopped()
         run.book_time()
         status = loop.end(folder, stop.outcome, stop.reason) if stop else loop.end(folder)
@@ -60,10 +61,12 @@ class _Run:
 
     def until_stopped(self) -> Stop | None:
         """None if the loop came to an outcome of its own."""
-        if reason := setup.prepare(self.folder, self.options, self.env, self.say, lambda: bool(self.interruption())):
+        if reason := preflight.prepare(
+            self.folder, self.options, self.env, self.say, lambda: bool(self.interruption())
+        ):
             return self.interruption() or Stop("blocked", reason)
         worktree = Journal(self.folder).state.worktree
-        errand = Errand(
+        context = RunContext(
             folder=self.folder,
             options=self.options,
             workdir=Path(worktree.project) if worktree else self.folder.root,
@@ -72,18 +75,20 @@ class _Run:
             stopping=threading.Event(),
             say=self.say,
         )
-        with ThreadPoolExecutor(DEFAULT_WIDTH * (len(self.options.crew.reviewers) + 1)) as pool:
+        with ThreadPoolExecutor(DEFAULT_WIDTH * (len(self.options.models.reviewers) + 1)) as pool:
             try:
-                return self.carry(errand, pool)
+                return self.carry(context, pool)
             finally:
-                errand.stopping.set()
+                context.stopping.set()
 
-    def carry(self, errand: Errand, pool: ThreadPoolExecutor) -> Stop | None:
-        courier = loop.Courier(Audience(headless=True), patience=10, interrupted=lambda: bool(self.interruption()))
+    def carry(self, context: RunContext, pool: ThreadPoolExecutor) -> Stop | None:
+        orchestrator = loop.Orchestrator(
+            Audience(headless=True), patience=10, interrupted=lambda: bool(self.interruption())
+        )
         out: dict[Future[Stop | None], int] = {}
-        tell = news.teller(Journal(self.folder).state, self.say)
+        tell = progress.teller(Journal(self.folder).state, self.say)
         while not (stop := self.interruption()):
-            answer = loop.advance(self.folder, courier)
+            answer = loop.advance(self.folder, orchestrator)
             tell(state := Journal(self.folder).state)
             if answer.outcome:
                 return None
@@ -92,7 +97,7 @@ class _Run:
                 if not out:  # calls under way are paid for, so they may finish
                     return Stop("exhausted", limit)
             else:
-                out.update({pool.submit(steps.take, errand, state, step): step.id for step in due})
+                out.update({pool.submit(steps.take, context, state, step): step.id for step in due})
             if answer.waiting and answer.waiting != "checks":
                 self.signalled.wait(1)
             while out and not self.interruption():
@@ -116,7 +121,7 @@ class _Run:
         """In instalments, so that a kill loses little of it."""
         if (seconds := time.monotonic() - self.booked) >= every:
             self.booked += seconds
-            loop.record(self.folder, e.Ran(round(seconds, 3)))
+            loop.record(self.folder, e.TimeUsed(round(seconds, 3)))
 
 
 @contextmanager

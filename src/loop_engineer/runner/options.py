@@ -6,10 +6,10 @@ import msgspec
 from msgspec import Struct
 
 from loop_engineer.base.errors import UserError
+from loop_engineer.checks import validate
 from loop_engineer.config import MAX_AMOUNT, Config
 from loop_engineer.engine.state import State
-from loop_engineer.gates import commands
-from loop_engineer.runner.crew import Crew, assemble
+from loop_engineer.runner.models import Models, assemble
 
 WORKER = "LOOP_ENGINEER_WORKER"  # set for every provider call: it silences our stop hook and refuses a nested run
 
@@ -31,7 +31,7 @@ class Flags(Struct, frozen=True, omit_defaults=True):
 
 
 class Options(NamedTuple):
-    crew: Crew
+    models: Models
     in_place: bool
     max_minutes: float
     max_cost: float
@@ -40,14 +40,14 @@ class Options(NamedTuple):
     install: str
 
 
-def resolve(flags: Flags, config: Config, crew: Crew | None = None) -> Options:
+def resolve(flags: Flags, config: Config, models: Models | None = None) -> Options:
     for name, amount in (("--max-minutes", flags.max_minutes), ("--max-cost", flags.max_cost)):
         if amount is not None and not 0 < amount <= MAX_AMOUNT:
             raise UserError(f"{name} must be a number above 0 and at most {MAX_AMOUNT}.")
     workflow, install = config.workflow, config.commands.install.strip()
     return Options(
-        install=install and commands.vetted(install),
-        crew=crew or assemble(config, flags.provider, flags.reviewers, flags.roles),
+        install=install and validate.vetted(install),
+        models=models or assemble(config, flags.provider, flags.reviewers, flags.roles),
         in_place=flags.in_place,
         max_minutes=flags.max_minutes or workflow.max_runtime_minutes,
         max_cost=flags.max_cost or workflow.max_cost_usd,

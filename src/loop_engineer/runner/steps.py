@@ -9,20 +9,20 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from loop_engineer import loop
 from loop_engineer.base import files
 from loop_engineer.base.redact import redact
 from loop_engineer.base.templates import line
+from loop_engineer.core import loop
 from loop_engineer.engine import events as e
-from loop_engineer.engine.records import Step
 from loop_engineer.engine.settings import Outcome
 from loop_engineer.engine.state import State
+from loop_engineer.engine.types import Step
 from loop_engineer.notify import announce
-from loop_engineer.runner import calls, failures
-from loop_engineer.runner.crew import Spec
+from loop_engineer.providers import calls, failures
+from loop_engineer.providers.base import Call
+from loop_engineer.runner.models import Spec
 from loop_engineer.runner.options import Options
-from loop_engineer.runner.providers.base import Call
-from loop_engineer.stack.folder import STACK, Folder
+from loop_engineer.store.paths import STACK, Folder
 
 BACK_OFF = (5, 15, 30, 60, 120, 300, 600, 900, 900, 900, 900, 900)  # seconds, when a limit names no end
 LONG_WAIT = 120
@@ -37,7 +37,7 @@ class Stop(NamedTuple):
     unavailable: bool = False
 
 
-class Errand(NamedTuple):
+class RunContext(NamedTuple):
     """What all of a run's steps share."""
 
     folder: Folder
@@ -49,25 +49,25 @@ class Errand(NamedTuple):
     say: Callable[[str], None]
 
 
-def take(errand: Errand, state: State, step: Step) -> Stop | None:
-    spec, folder = errand.options.crew.for_step(state, step), errand.folder
+def take(context: RunContext, state: State, step: Step) -> Stop | None:
+    spec, folder = context.options.models.for_step(state, step), context.folder
     name, label = spec.provider.name, " ".join(filter(None, (f"Step {step.id}:", step.role, step.task)))
-    errand.say(f"{label} started on {spec}")
+    context.say(f"{label} started on {spec}")
     for pause in (*BACK_OFF, None):
         began = time.monotonic()
         loop.record(folder, e.Called(step.id, name, spec.model))
-        reply, ending = _call(errand, state, step, spec)
+        reply, ending = _call(context, state, step, spec)
         loop.record(folder, e.Spent(step.id, replace(reply.usage, seconds=round(time.monotonic() - began, 1))))
         if reply.text is not None:
             files.write(folder.step_file(step, ".json"), reply.text.encode(errors="replace"))
-            errand.say(f"{label} answered in {time.monotonic() - began:.0f} s")
+            context.say(f"{label} answered in {time.monotonic() - began:.0f} s")
             return None
         if ending == "stopped":
             return None
         kind, error = failures.kind(reply) if ending == "exited" else "other", line(redact(reply.error))[:400]
         if kind in ("login", "billing"):
-            mend = spec.provider.login_hint if kind == "login" else "Add credit, or name another --provider."
-            return Stop("blocked", f"{name} refused the call ({error}). {mend}", unavailable=True)
+            fix = spec.provider.login_hint if kind == "login" else "Add credit, or name another --provider."
+            return Stop("blocked", f"{name} refused the call ({error}). {fix}", unavailable=True)
         if kind == "other":
             problem = f"{name} failed: {error.rstrip('.')}" if ending == "exited" else f"the call to {name} {ending}"
             loop.reject(folder, step.id, problem)
@@ -77,27 +77,27 @@ def take(errand: Errand, state: State, step: Step) -> Stop | None:
         reset_at = failures.reset_time(reply, time.time())
         seconds = max(reset_at - time.time() + _CLOCK_SLACK, pause / 5) if reset_at else pause
         until = time.strftime("%a %H:%M:%S", time.localtime(time.time() + seconds))
-        if time.monotonic() + seconds > errand.deadline:
+        if time.monotonic() + seconds > context.deadline:
             return Stop(
                 "exhausted", f"{name} is at a usage limit until {until}, after this run's time is up ({error})."
             )
         why = f"waiting until {until}: {name} is at a usage limit ({error})"
-        errand.say(f"{label} is {why}")
+        context.say(f"{label} is {why}")
         loop.record(folder, e.Noted(step.id, why[: loop.MAX_NOTE]))
         if seconds >= LONG_WAIT:
             announce.waiting(folder, state, why)
-        if errand.stopping.wait(seconds):
+        if context.stopping.wait(seconds):
             return None
     return Stop("blocked", f"{name} is still at a usage limit after {len(BACK_OFF)} waits ({error}).")
 
 
-def _call(errand: Errand, state: State, step: Step, spec: Spec) -> calls.Called:
-    guidance, options = state.settings.guidance, errand.options
+def _call(context: RunContext, state: State, step: Step, spec: Spec) -> calls.Called:
+    guidance, options = state.settings.guidance, context.options
     with tempfile.TemporaryDirectory(prefix="loop-engineer-", ignore_cleanup_errors=True) as scratch:
         request = Call(
-            brief=errand.folder.step_file(step, ".md"),
-            workdir=errand.workdir,
-            stack=errand.folder.root / STACK,
+            brief=context.folder.step_file(step, ".md"),
+            workdir=context.workdir,
+            stack=context.folder.root / STACK,
             scratch=Path(scratch),
             model=spec.model,
             effort=spec.effort,
@@ -106,4 +106,4 @@ def _call(errand: Errand, state: State, step: Step, spec: Spec) -> calls.Called:
             web=step.role in ("researcher", "resource-scout") or state.settings.mode == "research",
             seconds=options.call_minutes * 60,
         )
-        return calls.call(spec.provider, request, errand.env, options.idle_minutes * 60, errand.stopping.is_set)
+        return calls.call(spec.provider, request, context.env, options.idle_minutes * 60, context.stopping.is_set)

@@ -7,13 +7,14 @@ from typing import Annotated
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from loop_engineer import loop
+from loop_engineer.api import runs
+from loop_engineer.core import loop
+from loop_engineer.core.prepare import Request
 from loop_engineer.engine.settings import Depth, Mode, Severity
-from loop_engineer.runner import launch, summary
+from loop_engineer.runner import run_plan
 from loop_engineer.runner.options import Flags
-from loop_engineer.stack.folder import Folder
-from loop_engineer.stack.journal import Journal
-from loop_engineer.start import Request
+from loop_engineer.store.journal import Journal
+from loop_engineer.store.paths import Folder
 from loop_engineer.web import handover
 
 MAX_TURNS = 10**9
@@ -44,7 +45,7 @@ class Start(Limits, kw_only=True):
 
 class Started(Struct):
     loop: str | None  # None for a dry run
-    plan: summary.Summary
+    plan: run_plan.Summary
 
 
 class Resumed(Struct):
@@ -72,13 +73,13 @@ def start(root: Path, order: Start) -> Started:
         max_cost=order.max_cost,
     )
     with _LAUNCHING:
-        ready = launch.new(request, flags, root)
+        ready = runs.new(request, flags, root)
         if order.block_severities is not None:  # an empty choice overrides the config too
             ready = ready._replace(settings=replace(ready.settings, block_severities=order.block_severities))
-        plan = summary.summary(ready)
+        plan = run_plan.summary(ready)
         if order.dry_run:
             return Started(None, plan)
-        handover.detach(folder := launch.begin(ready))
+        handover.detach(folder := runs.begin(ready))
     return Started(folder.id, plan)
 
 
@@ -86,7 +87,7 @@ def resume(folder: Folder, limits: Limits) -> Resumed:
     with _LAUNCHING:
         if headless := Journal(folder).state.run_options is not None:
             flags = Flags(max_minutes=limits.max_minutes, max_cost=limits.max_cost)
-            handover.detach(launch.begin(launch.again(folder, flags, limits.max_turns)))
+            handover.detach(runs.begin(runs.again(folder, flags, limits.max_turns)))
         else:
             loop.resume(folder, limits.max_turns)
     return Resumed(folder.id, headless)

@@ -12,12 +12,14 @@ from starlette.responses import Response
 from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from loop_engineer import loop
+from loop_engineer.api import providers
 from loop_engineer.base import files
 from loop_engineer.base.errors import UserError
-from loop_engineer.stack import project
-from loop_engineer.stack.folder import STACK, Folder
-from loop_engineer.web import documents, orders, overview, providers
+from loop_engineer.core import loop
+from loop_engineer.store import project
+from loop_engineer.store.paths import STACK, Folder
+from loop_engineer.views import documents, overview
+from loop_engineer.web import orders
 
 MAX_BODY = files.MB
 T = TypeVar("T")
@@ -40,12 +42,12 @@ def routes(root: Path, logins: providers.Logins) -> list[BaseRoute]:
     mimetypes.add_type("text/javascript", ".js")  # Windows' registry may say otherwise
     return [
         _api("GET", "/choices", lambda _: providers.choices(root)),
-        _api("GET", "/providers/{name}", lambda r: logins.condition(r.path_params["name"])),
+        _api("GET", "/providers/{name}", lambda r: logins.status(r.path_params["name"])),
         _api("POST", "/providers/{name}/login", lambda r: logins.begin(r.path_params["name"])),
         _api("GET", "/loops", lambda _: overview.listing(root)),
         _api("POST", "/loops", lambda r: orders.start(root, _body(r, orders.Start))),
         _api("GET", "/loops/{loop}", lambda r: overview.detail(folder(r))),
-        _api("GET", "/loops/{loop}/timeline/{key}", lambda r: documents.papers(folder(r), r.path_params["key"])),
+        _api("GET", "/loops/{loop}/timeline/{key}", lambda r: documents.step_detail(folder(r), r.path_params["key"])),
         _api("GET", "/loops/{loop}/diff", lambda r: documents.diff(folder(r))),
         _api("GET", "/loops/{loop}/report", lambda r: documents.report_tree(folder(r))),
         _api("POST", "/loops/{loop}/cancel", lambda r: loop.cancel(folder(r))),

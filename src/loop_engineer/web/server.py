@@ -12,10 +12,10 @@ from starlette.applications import Starlette
 from starlette.middleware import Middleware
 from starlette.routing import Mount
 
-from loop_engineer.base import processes
+from loop_engineer.api.providers import Logins
+from loop_engineer.base import process
 from loop_engineer.base.errors import UserError
-from loop_engineer.web.guard import guarded
-from loop_engineer.web.providers import Logins
+from loop_engineer.web.auth import guarded
 from loop_engineer.web.routes import routes
 
 HOST, PORT = "127.0.0.1", 4317
@@ -30,7 +30,7 @@ class Dashboard:
 
     def show(self, page: str = "") -> None:
         """In a process of its own: a browser may print to our output, which for MCP is the protocol."""
-        processes.start([*processes.own_command("webbrowser"), "-t", self.url + page], self._root)
+        process.start([*process.own_command("webbrowser"), "-t", self.url + page], self._root)
 
     def serve(self) -> None:
         logins = Logins(self._root)

@@ -1,4 +1,4 @@
-// The form that starts a run. It checks nothing itself: the server's message says what to mend.
+// The form that starts a run. It checks nothing itself: the server's message says what to fix.
 
 import { dialogHead, openDialog } from "./dialog.js";
 import { fixed, h } from "./dom.js";
@@ -26,7 +26,7 @@ export function formView() {
     h("div.goal", h("h1", "New run"), h("p.muted", "It runs in the background, and goes on if you close this page.")),
   );
   if (!answer.data) return [head, pending(answer)];
-  const trouble = answer.data.problem ?? (!answer.data.providers.some((offer) => offer.installed) && NONE);
+  const trouble = answer.data.problem ?? (!answer.data.providers.some((info) => info.installed) && NONE);
   return [
     head,
     h("div.slot", trouble && notice("warn", prose(trouble))),
@@ -56,7 +56,7 @@ function form(choices) {
     : "None were found in the project.";
   return h(
     "form.start",
-    { id: "start", onsubmit: submit, onchange: (event) => enableSeats(event.currentTarget, choices) },
+    { id: "start", onsubmit: submit, onchange: (event) => enableRoles(event.currentTarget, choices) },
     field(
       "Goal",
       h("textarea", {
@@ -74,13 +74,13 @@ function form(choices) {
       h("textarea.mono", { name: "checks", rows: 2, spellcheck: "false", placeholder: choices.checks.join("\n") }),
       `One command a line; all must pass. ${found}`,
     ),
-    group("Provider, model and effort", "seats", seat(choices, "all", "Every role", "Project default")),
+    group("Provider, model and effort", "roles", roleRow(choices, "all", "Every role", "Project default")),
     h(
       "details",
       h("summary", "A different model for some roles"),
       h(
-        "div.seats",
-        choices.roles.map((role) => seat(choices, role, sentence(role), "As for every role")),
+        "div.roles",
+        choices.roles.map((role) => roleRow(choices, role, sentence(role), "As for every role")),
       ),
     ),
     limitFields(choices.workflow),
@@ -113,8 +113,8 @@ function form(choices) {
   );
 }
 
-function seat(choices, role, label, usual) {
-  const offer = ({ name, installed }) =>
+function roleRow(choices, role, label, usual) {
+  const info = ({ name, installed }) =>
     h("option", { value: name, disabled: !installed }, installed ? name : `${name} (not installed)`);
   const named = (part) => ({
     name: `${role}.${part}`,
@@ -122,10 +122,10 @@ function seat(choices, role, label, usual) {
     disabled: part !== "provider",
   });
   return h(
-    "div.seat",
+    "div.role",
     { "data-role": role },
     h("span", label),
-    h("select", named("provider"), h("option", { value: "" }, usual), choices.providers.map(offer)),
+    h("select", named("provider"), h("option", { value: "" }, usual), choices.providers.map(info)),
     h("input", { ...named("model"), placeholder: "Default model", spellcheck: "false" }),
     h(
       "select",
@@ -136,14 +136,14 @@ function seat(choices, role, label, usual) {
   );
 }
 
-const seats = (form) =>
-  [...form.querySelectorAll(".seat")].map((row) => [row.dataset.role, ...row.querySelectorAll("select, input")]);
+const roleRows = (form) =>
+  [...form.querySelectorAll(".role")].map((row) => [row.dataset.role, ...row.querySelectorAll("select, input")]);
 
 /** A model or an effort means something only for a provider. */
-function enableSeats(form, choices) {
-  for (const [, provider, model, effort] of seats(form)) {
+function enableRoles(form, choices) {
+  for (const [, provider, model, effort] of roleRows(form)) {
     model.disabled = !provider.value;
-    effort.disabled = !choices.providers.find((offer) => offer.name === provider.value)?.takes_effort;
+    effort.disabled = !choices.providers.find((info) => info.name === provider.value)?.takes_effort;
   }
 }
 
@@ -151,7 +151,7 @@ function order(form) {
   const data = new FormData(form);
   const spec = (parts) => parts.map((part) => (part.disabled ? "" : part.value.trim())).join(":");
   const { all, ...roles } = Object.fromEntries(
-    seats(form)
+    roleRows(form)
       .filter(([, provider]) => provider.value)
       .map(([role, ...parts]) => [role, spec(parts)]),
   );
@@ -181,12 +181,12 @@ async function submit(event) {
 }
 
 function planView(plan) {
-  const crew = Map.groupBy(Object.keys(plan.providers), (role) => plan.providers[role]);
+  const bySpec = Map.groupBy(Object.keys(plan.providers), (role) => plan.providers[role]);
   const { max_turns, attempts, max_minutes, max_cost } = plan.limits;
   const rows = {
     Loop: `${plan.mode}, ${plan.depth}, in ${plan.worktree ? "a worktree of " : ""}${plan.root}`,
-    Providers: [...crew].map(([spec, roles]) =>
-      h("div", h("code", spec), ` ${crew.size > 1 ? roles.join(", ") : "for every role"}`),
+    Providers: [...bySpec].map(([spec, roles]) =>
+      h("div", h("code", spec), ` ${bySpec.size > 1 ? roles.join(", ") : "for every role"}`),
     ),
     Reviewers: plan.reviewers.join(", "),
     Checks: plan.checks.length

@@ -11,15 +11,15 @@ const waiting = new Set();
 export function providersView() {
   const answer = use("choices");
   let asking = 0;
-  const row = (offer) => {
-    if (!offer.installed)
-      return line(offer, badge("missing", "not installed"), prose(`\`${offer.program}\` is not on PATH.`));
+  const row = (info) => {
+    if (!info.installed)
+      return line(info, badge("missing", "not installed"), prose(`\`${info.program}\` is not on PATH.`));
     const found =
-      asking < AT_ONCE ? use(`providers/${offer.name}`, { seconds: waiting.has(offer.name) ? 2 : Infinity }) : {};
+      asking < AT_ONCE ? use(`providers/${info.name}`, { seconds: waiting.has(info.name) ? 2 : Infinity }) : {};
     asking += !found.data && !found.error;
     return found.data
-      ? known(offer, found.data)
-      : line(offer, badge(found.error ? "failed" : "running", found.error ? "unknown" : "asking"), found.error);
+      ? known(info, found.data)
+      : line(info, badge(found.error ? "failed" : "running", found.error ? "unknown" : "asking"), found.error);
   };
   const again = () => ["choices", "providers"].forEach(expire);
   return [
@@ -39,16 +39,16 @@ export function providersView() {
   ];
 }
 
-function known(offer, found) {
-  if (!found.logging_in || found.logged_in) waiting.delete(offer.name);
-  else waiting.add(offer.name);
+function known(info, found) {
+  if (!found.logging_in || found.logged_in) waiting.delete(info.name);
+  else waiting.add(info.name);
   const begin = async () => {
-    if (await act(login, `providers/${offer.name}/login`, {})) expire(`providers/${offer.name}`);
+    if (await act(login, `providers/${info.name}/login`, {})) expire(`providers/${info.name}`);
   };
-  if (found.logged_in) return line(offer, badge("passed", "logged in"), null, found.version);
+  if (found.logged_in) return line(info, badge("passed", "logged in"), null, found.version);
   if (found.logging_in) {
     return line(
-      offer,
+      info,
       badge("running", "logging in"),
       prose(`Finish in the tab that it opened. If none opened: ${found.mend}`),
       found.version,
@@ -57,7 +57,7 @@ function known(offer, found) {
   const state = found.logged_in === false ? badge("warn", "logged out") : badge("unknown", "installed");
   const hint = found.logged_in === false ? found.mend : `Its login cannot be checked. To log in: ${found.mend}`;
   return line(
-    offer,
+    info,
     state,
     prose(found.login_failed ? `Its login failed; a terminal will say why. ${found.mend}` : hint),
     found.version,
@@ -65,11 +65,11 @@ function known(offer, found) {
   );
 }
 
-const line = (offer, state, hint, version, action) =>
+const line = (info, state, hint, version, action) =>
   h(
     "li",
-    { "aria-label": offer.name },
-    h("span", h("b", offer.name), h("small", version)),
+    { "aria-label": info.name },
+    h("span", h("b", info.name), h("small", version)),
     h("span", state),
     h("span.muted", hint),
     h("span", action),

@@ -89,8 +89,8 @@ function entryView(drawer) {
       ),
     ),
     h(
-      "div.papers",
-      { id: `papers-${tab}`, tabindex: 0 },
+      "div.detail",
+      { id: `detail-${tab}`, tabindex: 0 },
       answer.data ? tabs[tab](answer.data, entry) : pending(answer),
     ),
   );
@@ -100,21 +100,21 @@ const paper = (text) => [
   h("h3", h("code", text.name), text.cut && " (its last 1 MB)"),
   h("pre", text.text || "(empty)"),
 ];
-const brief = (papers) => (papers.brief ? paper(papers.brief) : h("p.muted", "There is no brief to show."));
+const brief = (detail) => (detail.brief ? paper(detail.brief) : h("p.muted", "There is no brief to show."));
 
-function result(papers, entry) {
-  if (papers.result) return fields(papers.result);
+function result(detail, entry) {
+  if (detail.result) return fields(detail.result);
   if (entry.verdict === "no result")
-    return [notice("warn", `No result, since ${entry.summary}.`), papers.reply && paper(papers.reply)];
+    return [notice("warn", `No result, since ${entry.summary}.`), detail.reply && paper(detail.reply)];
   return h(
     "p.muted",
     isOpen(entry) ? "The agent has not answered yet." : "The loop was stopped before the agent answered.",
   );
 }
 
-function logs(papers) {
-  if (!papers.faults.length && !papers.logs.length) return h("p.muted", "No run of the checks belongs to this step.");
-  return [papers.faults.map((text) => notice("bad", prose(text))), papers.logs.map(paper)];
+function logs(detail) {
+  if (!detail.faults.length && !detail.logs.length) return h("p.muted", "No run of the checks belongs to this step.");
+  return [detail.faults.map((text) => notice("bad", prose(text))), detail.logs.map(paper)];
 }
 
 function fields(value) {

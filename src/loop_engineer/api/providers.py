@@ -1,0 +1,110 @@
+"""What the form offers, how each provider stands, and each provider's own login."""
+
+import subprocess
+import threading
+from pathlib import Path
+from typing import get_args
+
+from msgspec import Struct, field
+
+from loop_engineer import config
+from loop_engineer.base import process
+from loop_engineer.base.errors import UserError
+from loop_engineer.core import prepare
+from loop_engineer.engine.settings import Severity
+from loop_engineer.providers import PROVIDERS, locate, probe
+from loop_engineer.providers.base import Provider
+from loop_engineer.runner import models
+
+LOGIN_SECONDS = 10 * 60
+
+
+class ProviderInfo(Struct):
+    name: str
+    program: str
+    installed: bool
+    takes_effort: bool
+
+
+class Choices(Struct, kw_only=True):
+    providers: list[ProviderInfo]
+    roles: list[str]
+    efforts: tuple[str, ...]
+    severities: tuple[Severity, ...]
+    problem: str | None = None  # with the project's config
+    checks: list[str] = []
+    block_severities: tuple[Severity, ...] = ()
+    workflow: config.Workflow = config.Workflow()
+
+
+class ProviderStatus(Struct):
+    name: str
+    installed: bool
+    version: str | None
+    logged_in: bool | None
+    fix: str = field(name="mend")
+    can_log_in: bool
+    logging_in: bool
+    login_failed: bool
+
+
+def choices(root: Path) -> Choices:
+    found = Choices(
+        providers=[ProviderInfo(p.name, p.program, bool(locate(p)), p.takes_effort) for p in PROVIDERS.values()],
+        roles=list(models.ROLE_KEYS),
+        efforts=models.EFFORTS,
+        severities=get_args(Severity),
+    )
+    try:
+        usual = prepare.prepare(prepare.Request(goal="any"), root)
+    except UserError as error:
+        found.problem = str(error)
+    else:
+        found.checks = [check.command for check in usual.settings.checks]
+        found.block_severities, found.workflow = usual.settings.block_severities, usual.loaded.config.workflow
+    return found
+
+
+class Logins:
+    """A login talks to the user through their browser. We give it no input and keep none of its output."""
+
+    def __init__(self, root: Path) -> None:
+        self._root, self._lock = root, threading.Lock()
+        self._started: dict[str, subprocess.Popen[bytes]] = {}
+
+    def status(self, name: str) -> ProviderStatus:
+        provider, under_way = _named(name), self._under_way(name)
+        failed = name in self._started and bool(self._started[name].returncode)
+        found = probe(provider)
+        can_log_in = bool(found.path and provider.login)
+        return ProviderStatus(
+            name, bool(found.path), found.version, found.logged_in, found.fix, can_log_in, under_way, failed
+        )
+
+    def begin(self, name: str) -> ProviderStatus:
+        provider = _named(name)
+        if not (path := locate(provider)):
+            raise UserError(f"{name} is not installed. Install it, so that `{provider.program}` is on PATH.")
+        if not provider.login:
+            raise UserError(f"The login of {name} needs a terminal. {provider.login_hint}")
+        with self._lock:
+            if not self._under_way(name):
+                self._started[name] = child = process.start([path, *provider.login], self._root)
+                timer = threading.Timer(LOGIN_SECONDS, child.terminate)
+                timer.daemon = True
+                timer.start()
+        return self.status(name)
+
+    def end(self) -> None:
+        """Not their process trees: one may hold the user's browser."""
+        for child in self._started.values():
+            child.terminate()
+
+    def _under_way(self, name: str) -> bool:
+        return name in self._started and self._started[name].poll() is None
+
+
+def _named(name: str) -> Provider:
+    if name not in PROVIDERS:
+        raise UserError(f"That is not a provider. Choose from: {', '.join(PROVIDERS)}.")
+    return PROVIDERS[name]

@@ -1,0 +1,1 @@
+"""The project's checks: find them, run them, and read their results."""

@@ -1,0 +1,44 @@
+"""What the user changed while a loop stood still is theirs. What its agents had changed before stays the agents'."""
+
+from collections.abc import Collection, Iterator
+
+from msgspec.structs import replace
+
+from loop_engineer.core.session import look
+from loop_engineer.engine import events as e
+from loop_engineer.engine.ownership import listed
+from loop_engineer.engine.state import State
+from loop_engineer.engine.types import Write
+from loop_engineer.git import merge
+from loop_engineer.git.snapshot_store import Store
+
+
+def resumed(store: Store, state: State, max_turns: int) -> Iterator[e.Event]:
+    """The earlier versions that tasks are judged against take on the user's edits, so that no task is blamed."""
+    left = state.left if state.wave else state.snapshot
+    if not state.outcome or not left or not state.snapshot:
+        yield e.Resumed(max_turns)
+        return
+    seen = look(store, left)
+    # A host's agent outlives `cancel`, and may have finished since.
+    edited = tuple(sorted(set(seen.changed) - listed(state, str(store.project))))
+    mixed: set[str] = set()
+
+    def with_edits(tree: str, paths: Collection[str]) -> str:
+        target, conflicts = merge.three_way(store, tree, [Write(left.tree, seen.snapshot.tree, tuple(paths))])
+        mixed.update(conflicts)
+        target |= dict.fromkeys(conflicts) | store.entries(seen.snapshot.tree, conflicts)
+        return store.amended(tree, target) if target else tree
+
+    bases = {
+        task.id: {path: with_edits(task.touched[path], [path]) for path in edited if path in task.touched}
+        for task in state.tasks.values()
+        if task.unfinished
+    }
+    yield e.SnapshotTaken(
+        replace(seen.snapshot, tree=with_edits(state.tree, edited)) if state.wave else seen.snapshot, edited
+    )
+    yield e.Resumed(max_turns, edited, bases)
+    if mixed:
+        names = ", ".join(sorted(mixed)[:8])
+        yield e.Warned(f"You edited the same lines as an unverified task, so its changes now count as yours: {names}.")

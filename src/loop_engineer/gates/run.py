@@ -1,0 +1,104 @@
+"""Run a gate: the checks, and whatever else the mode can prove."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from loop_engineer.base.errors import UserError
+from loop_engineer.checks import detect, regressions
+from loop_engineer.checks.runner import CheckRunner
+from loop_engineer.core.session import look, store_of
+from loop_engineer.engine import events as e
+from loop_engineer.engine.paths import inside, is_ours
+from loop_engineer.engine.results import Audit, Deliverable, Texts
+from loop_engineer.engine.schedule import RunGate
+from loop_engineer.engine.settings import Check
+from loop_engineer.engine.state import State, Task
+from loop_engineer.engine.types import CheckedFinding, CheckRun, Gate, Problem
+from loop_engineer.gates import findings, tampering, verdicts
+from loop_engineer.git import worktrees
+from loop_engineer.git.snapshot_store import Store
+from loop_engineer.store.paths import Folder
+
+_PROSE = (".md", ".markdown", ".txt", ".rst", ".html", ".tex", ".bib")
+
+
+def run_gate(folder: Folder, state: State, move: RunGate, stopped: Callable[[], bool]) -> list[e.Event]:
+    store, mode = store_of(folder, state), state.settings.mode
+    before = look(store, state.snapshot)
+    found = _found(store.project) if state.settings.find_checks and not state.checks else ()
+    checks, tasks = state.checks or found, [state.tasks[id] for id in move.tasks]
+    runner = CheckRunner(
+        project=store.project,
+        folder=folder.path,
+        cache=folder.store / "checks",
+        label=f"gate-{len(state.gates) + 1:03}",
+        tree=before.snapshot.tree,
+        timeout=state.settings.check_timeout,
+        env=worktrees.environment(state.worktree, os.environ),
+        stopped=stopped,
+    )
+    runs: tuple[CheckRun, ...]
+    problems: list[Problem] = []
+    warnings: list[e.Event] = []
+    guarded = {task.id: tampering.of_task(store, runner, state, task) for task in tasks}
+    if move.kind == "task" and mode == "audit":
+        runs = state.reference
+    elif move.kind == "task":
+        renamed = {name for one in guarded.values() for name in one.renamed}
+        runs, problems = verdicts.task_gate(runner, state, checks, tasks, renamed)
+    elif move.kind == "final" and mode != "audit":
+        warnings, accepted = tampering.of_unowned(store, runner, state, before.changed)
+        if any(isinstance(event, e.Halted) for event in warnings):
+            return [before, *warnings]
+        runs, problems = verdicts.final_gate(runner, state, checks, accepted)
+    else:
+        runs = tuple(map(runner.run, checks))
+    notes: dict[str, Texts] = {}
+    confirmed: dict[str, tuple[CheckedFinding, ...]] = {}
+    for task in tasks:
+        if mode == "audit":
+            claimed = state.results(Audit, task.id, "work")[-1].findings
+            confirmed[task.id] = tuple(findings.confirm(finding, store.project) for finding in claimed)
+            continue
+        tampered, remarks, _ = guarded[task.id]
+        missing, counted = _sources(store.project, state, task) if mode == "research" else ([], ())
+        problems = [*tampered, *problems, *missing]
+        if remarks or counted:
+            notes[task.id] = (*counted, *remarks)
+    after = [look(store, before.snapshot, "checks")] if runner.runs else []
+    gated = e.Gated(Gate(move.kind, move.tasks, runs, tuple(problems), found, confirmed, notes))
+    late = _edits_under_checks(store, state, before, after[0]) if after and move.kind == "final" else []
+    return [before, *after, *warnings, gated, *late]
+
+
+def _edits_under_checks(store: Store, state: State, before: e.SnapshotTaken, after: e.SnapshotTaken) -> list[e.Event]:
+    """A file that the checks have never touched until now was changed by someone else, so the gate must run again."""
+    edited = store.entries(before.snapshot.tree, set(after.changed) - state.check_outputs)
+    return [e.SnapshotTaken(after.snapshot, tuple(sorted(edited)))] if edited else []
+
+
+def _found(project: Path) -> tuple[Check, ...]:
+    try:
+        return detect.detect(project)
+    except UserError:  # a build file that a task has left half written
+        return ()
+
+
+def _sources(project: Path, state: State, task: Task) -> tuple[list[Problem], Texts]:
+    from loop_engineer.gates import sources
+
+    result = state.results(Deliverable, task.id)[-1]
+    named = {name: inside(name, str(project)) for name in result.files or task.files or task.plan.paths}
+    written = [
+        project / path for path in named.values() if path and not is_ours(path) and os.path.isfile(project / path)
+    ]
+    lost = [name for name, path in named.items() if not path or project / path not in written]
+    if not written or (result.files and lost):
+        where = regressions.named(lost) or "no file was named"
+        return [Problem(f"The deliverable is not a file in the project, outside loop-stack/: {where}", task.id)], ()
+    prose = (path.read_text("utf-8", errors="replace") for path in written if path.suffix.lower() in _PROSE)
+    checked = sources.check([*result.sources, *(url for text in prose for url in sources.addresses_in(text))], project)
+    note = f"Sources: {checked.found} found, {len(checked.unchecked)} could not be checked"
+    problems = [Problem(f"A cited source does not exist: {source}", task.id) for source in checked.missing]
+    return problems, (f"{note}: {regressions.named(checked.unchecked)}" if checked.unchecked else note,)

@@ -1,0 +1,1 @@
+"""The user's files: snapshots, merges, commits and worktrees."""

@@ -1,0 +1,1 @@
+"""What later steps are told: learnings, the tool guide and playbooks."""

@@ -1,0 +1,1 @@
+"""Put together the brief that a step's agent reads."""

@@ -1,0 +1,113 @@
+"""Before the first model call: make the worktree, supply it, and see that the checks can work there."""
+
+import re
+import shlex
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from loop_engineer.base import files
+from loop_engineer.base.errors import UserError
+from loop_engineer.base.templates import line
+from loop_engineer.checks.execute import Stopped, run_check
+from loop_engineer.checks.validate import program
+from loop_engineer.core import loop
+from loop_engineer.engine import events as e
+from loop_engineer.engine.settings import Check
+from loop_engineer.engine.state import State
+from loop_engineer.engine.types import CheckRun, Worktree
+from loop_engineer.git import worktree_setup, worktrees
+from loop_engineer.runner.options import Options
+from loop_engineer.store.journal import Journal
+from loop_engineer.store.paths import Folder
+
+_FIXES = "List it in .worktreeinclude or set commands.install in loop-engineer.yml, then resume; or use --in-place."
+
+
+def uses_worktree(root: Path, options: Options, state: State | None = None) -> bool:
+    """A loop that has begun in the project stays there."""
+    if state and (state.worktree or state.first):
+        return bool(state.worktree)
+    return not options.in_place and worktrees.is_possible(root)
+
+
+def refuse_checks_of_the_checkout(root: Path, checks: Sequence[Check]) -> None:
+    """By an absolute path, a check would test the user's files and not the worktree's. Its tools may lie there."""
+    own = re.compile(r"(?<![\w.-])" + re.escape(root.as_posix()) + r"(?![\w.-]|/(\.?venv|node_modules)/)")
+    if check := next((check for check in checks if own.search(check.command.replace("\\", "/"))), None):
+        raise UserError(
+            f"The check `{check.command}` names your checkout, so it would not test the worktree. "
+            "Write its paths relative to the project, or use --in-place."
+        )
+
+
+def prepare(
+    folder: Folder, options: Options, env: Mapping[str, str], say: Callable[[str], None], stopped: Callable[[], bool]
+) -> str | None:
+    """Returns why the loop cannot go on, if it cannot."""
+    state = Journal(folder).state
+    if state.steps or state.outcome:
+        return None
+    try:
+        if uses_worktree(folder.root, options, state):
+            _supply(folder, state, options, env, say, stopped)
+        if state.checks:
+            say("Running the checks before any work")
+        state = loop.baseline(folder, stopped)
+        for run in state.reference:
+            say(
+                f"Baseline: {line(run.command)} {run.status}"
+                + (f" ({run.counts.failed} failing)" if run.counts else "")
+            )
+        if state.worktree:
+            _look_for_lacks(folder, state, state.worktree, env, stopped)
+    except UserError as error:
+        return str(error)
+    except Stopped:
+        return "It was stopped while its worktree was being prepared."
+    return None
+
+
+def _supply(
+    folder: Folder,
+    state: State,
+    options: Options,
+    env: Mapping[str, str],
+    say: Callable[[str], None],
+    stopped: Callable[[], bool],
+) -> None:
+    worktree = state.worktree or worktrees.make(folder.root, state.id, folder.store)
+    loop.record(folder, e.WorktreeMade(worktree))
+    say(f"Working in {worktree.project}, on the branch {worktree.branch}")
+    with_pip = any(program(word).rstrip("0123456789.") == "pip" for word in shlex.split(options.install))
+    worktree = worktree_setup.supply(folder.root, worktree, with_pip=with_pip)
+    loop.record(folder, e.WorktreeMade(worktree))
+    if options.install:
+        say(f"Running {line(options.install)}")
+        variables, timeout = worktrees.environment(worktree, env), state.settings.check_timeout
+        run, output, _ = run_check(Check(options.install), Path(worktree.project), timeout, variables, stopped)
+        files.write(log := folder.path / "steps/install.log", output)
+        if run.status != "passed":
+            raise UserError(f"commands.install {run.status} ({run.note}). See {folder.relative(log)}, then resume.")
+
+
+def _look_for_lacks(
+    folder: Folder, state: State, worktree: Worktree, env: Mapping[str, str], stopped: Callable[[], bool]
+) -> None:
+    """A red check may be red only here. Lend it what the worktree lacks, and see whether it does better."""
+    red = [(check, run) for check, run in zip(state.checks, state.reference, strict=False) if run.status != "passed"]
+    if not red or not (lacking := worktree_setup.lacking(folder.root, worktree)):
+        return
+    names, project = ", ".join(lacking[:8]), Path(worktree.project)
+    with worktree_setup.lent(folder.root, project, lacking), suppress(Stopped):
+        for check, before in red:
+            after = run_check(
+                check, project, state.settings.check_timeout, worktrees.environment(worktree, env), stopped
+            )
+            if _score(after.run) > _score(before):
+                raise UserError(f"`{check.command}` needs an ignored file that the worktree lacks ({names}). {_FIXES}")
+    loop.record(folder, e.Warned(f"The worktree lacks these ignored files, in case a check needs them: {names}."))
+
+
+def _score(run: CheckRun) -> tuple[bool, int, bool]:
+    return run.status == "passed", run.counts.passed if run.counts else 0, run.status != "could not start"

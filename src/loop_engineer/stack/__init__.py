@@ -1,1 +1,0 @@
-"""`loop-stack/` on disk: the journal, its views, briefs and memory."""

@@ -1,0 +1,1 @@
+"""`loop-stack/` on disk: its paths, the journal and the locks."""

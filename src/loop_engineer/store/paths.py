@@ -1,0 +1,46 @@
+"""Where things are under `loop-stack/`."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from loop_engineer.engine.types import Step
+
+STACK = "loop-stack"
+DONE = "_DONE"
+JOURNAL = "journal.jsonl"
+
+
+def shared(root: Path) -> Path:
+    return root / STACK / ".global"
+
+
+def runtime(root: Path) -> Path:
+    """Locks and the like. They sit outside the loops' folders, which are renamed while others wait on them."""
+    return shared(root) / ".store"
+
+
+class Folder(NamedTuple):
+    root: Path  # the project
+    id: str
+
+    @property
+    def path(self) -> Path:
+        finished = self.root / STACK / f"{self.id}{DONE}"
+        return finished if (finished / JOURNAL).exists() else self.root / STACK / self.id
+
+    @property
+    def journal(self) -> Path:
+        return self.path / JOURNAL
+
+    @property
+    def store(self) -> Path:
+        return self.path / ".store"
+
+    def runtime(self, kind: str) -> Path:
+        return runtime(self.root) / f"{self.id}.{kind}"
+
+    def step_file(self, step: Step, suffix: str) -> Path:
+        return self.path / "steps" / f"{step.id:03}-{step.role}{suffix}"
+
+    def relative(self, path: Path) -> str:
+        return path.relative_to(self.root).as_posix()

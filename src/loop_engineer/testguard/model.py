@@ -1,0 +1,66 @@
+"""What the guard knows of a test file, whatever its language."""
+
+import hashlib
+import re
+from collections.abc import Mapping
+from typing import Literal, NamedTuple
+
+# row: one case of a table. mark: a decorator, attribute or signature. idle: an import, a print, `pass`.
+Kind = Literal["skip", "focus", "exit", "assert", "mock", "row", "mark", "idle", "other"]
+# value: a named constant. ambient: runs around every test of its scope without being called.
+Role = Literal["test", "helper", "value", "ambient", "import"]
+Names = frozenset[str]
+
+EXPECTATION = re.compile(r"want|expect|allow|accept", re.IGNORECASE)  # such a list is no table of cases
+
+
+class Line(NamedTuple):
+    """One statement without the statements inside it, which follow as lines of their own."""
+
+    key: str  # the same in any layout, and different under a different parent
+    text: str
+    kind: Kind
+    uses: Names = frozenset()  # an attribute has a dot in front
+    binds: Names = frozenset()
+    parent: str = ""
+    function: str = ""  # the line that opens the nested function which holds it
+
+
+class Unit(NamedTuple):
+    role: Role
+    scope: tuple[str, ...]  # the classes, modules or describe blocks around it
+    name: str
+    lines: tuple[Line, ...]  # a test's begin with the marks of its scopes
+    garbled: bool = False  # it has a syntax error
+
+    @property
+    def title(self) -> str:
+        return "::".join(filter(None, (*self.scope, self.name)))
+
+
+class Change(NamedTuple):
+    """Something done to a test or to a check's definition.
+
+    A `drop` always fails the gate, and an `edit` unless the plan allows it. A `doubt` counts as an edit if one of its
+    `users` was failing, and is otherwise shown to the reviewers, as a `note` is. A `rename` is an allowed one.
+    """
+
+    weight: Literal["drop", "edit", "doubt", "note", "rename"]
+    path: str
+    subject: str
+    what: str
+    users: tuple[str, ...] | None = None  # tests of the same file; None for tests anywhere
+
+
+def key_of(parent: str, text: str) -> str:
+    return hashlib.blake2b(f"{parent}\0{text}".encode(errors="replace"), digest_size=12).hexdigest()
+
+
+def kind_of(code: str, patterns: Mapping[Kind, re.Pattern[str]], default: Kind) -> Kind:
+    """`code` has its strings emptied, so that a word in a message means nothing."""
+    return next((kind for kind, pattern in patterns.items() if pattern.search(code)), default)
+
+
+def excerpt(text: str) -> str:
+    text = " ".join(text[:1000].split())
+    return f"`{text[:117]}...`" if len(text) > 120 else f"`{text}`"

@@ -1,0 +1,1 @@
+"""The read models: what every front end shows of a loop."""

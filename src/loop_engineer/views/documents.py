@@ -1,0 +1,113 @@
+"""A loop's longer texts: a step's brief and result, a gate's logs, the diff and the report."""
+
+import os
+from pathlib import Path
+
+import msgspec
+from markdown_it import MarkdownIt
+from markdown_it.tree import SyntaxTreeNode
+from msgspec import Struct
+
+from loop_engineer.base import files
+from loop_engineer.base.errors import UserError
+from loop_engineer.base.redact import redact
+from loop_engineer.base.templates import printable
+from loop_engineer.core import loop
+from loop_engineer.engine.state import Progress, State
+from loop_engineer.engine.types import Gate
+from loop_engineer.store.journal import Journal
+from loop_engineer.store.paths import Folder
+from loop_engineer.views import markdown, report
+
+MAX_TEXT = files.MB
+_MARKDOWN = MarkdownIt("zero").enable(["heading", "list", "table", "code", "fence", "backticks", "escape"])
+
+
+class Text(Struct):
+    name: str
+    text: str
+    cut: bool = False
+
+
+class StepDetail(Struct):
+    brief: Text | None = None
+    result: object = None
+    reply: Text | None = None  # what the agent wrote, where that was no result
+    problems: list[str] = msgspec.field(default=[], name="faults")
+    logs: list[Text] = []
+
+
+class Element(Struct):
+    tag: str
+    children: "list[Element | str]"
+
+
+def step_detail(folder: Folder, key: str) -> StepDetail:
+    """`key` only picks from the timeline: no part of a request becomes a file's name."""
+    state = Journal(folder).state
+    gates = {f"g{number}": gate for number, (_, gate) in enumerate(state.gates, 1)}
+    if key in gates:
+        return _of_gate(folder, gates[key])
+    if not (progress := {str(id): progress for id, progress in state.steps.items()}.get(key)):
+        raise UserError(f"{folder.id} has no such step. Choose one from its timeline.")
+    found = _of_gate(folder, gate) if (gate := _gate_of(state, progress)) else StepDetail()
+    found.brief = _read(folder, folder.step_file(progress.step, ".md"))
+    found.result = msgspec.to_builtins(progress.result)
+    if progress.rejected:
+        found.reply = _read(folder, folder.step_file(progress.step, progress.suffix))
+    return found
+
+
+def diff(folder: Folder) -> Text:
+    changes = loop.diff(folder)
+    return Text(folder.id, changes[:MAX_TEXT].decode(errors="replace"), len(changes) > MAX_TEXT)
+
+
+def report_tree(folder: Folder) -> Element:
+    """REPORT.md as a tree with no attribute, link or HTML in it, so the page parses nothing."""
+    text = markdown.report_text(report.report(folder, Journal(folder).state))
+    return Element("article", _children(SyntaxTreeNode(_MARKDOWN.parse(text))))
+
+
+def _children(parent: SyntaxTreeNode) -> list[Element | str]:
+    found: list[Element | str] = []
+    for node in parent.children:
+        if node.type == "inline" or node.hidden:
+            found += _children(node)
+        elif node.type in ("code_block", "fence"):
+            found.append(Element("pre", [node.content]))
+        elif node.tag:
+            found.append(Element(node.tag, _children(node) or [node.content]))
+        else:
+            found.append(node.content)
+    return found
+
+
+def _gate_of(state: State, progress: Progress) -> Gate | None:
+    """The gate that judged a worker's step, or that a reviewer's step followed."""
+    step = progress.step
+    own = [(at, gate) for at, gate in state.gates if (step.task in gate.tasks if step.task else gate.kind == "final")]
+    if step.stage == "work" and progress.result:
+        later = (p.opened for p in state.steps.values() if p.step.task == step.task and p.step.id > step.id)
+        until = next(later, state.updated)
+        return next((gate for at, gate in own if progress.opened < at <= until), None)
+    if step.stage in ("audit", "verify", "final"):
+        return next((gate for at, gate in reversed(own) if at <= progress.opened), None)
+    return None
+
+
+def _of_gate(folder: Folder, gate: Gate) -> StepDetail:
+    commands = {run.log: run.command for run in gate.runs}
+    paths = dict.fromkeys([*(problem.log for problem in gate.problems), *commands])
+    logs = (_read(folder, folder.path / path, commands.get(path)) for path in paths if path)
+    return StepDetail(problems=[problem.text for problem in gate.problems], logs=[log for log in logs if log])
+
+
+def _read(folder: Folder, path: Path, name: str | None = None) -> Text | None:
+    """A file's end, where a log says what failed. Agents write in `steps/`, so a link out of it is not followed."""
+    if Path(os.path.realpath(path)).parent != folder.path.resolve() / "steps" or not path.is_file():
+        return None
+    with path.open("rb") as file:
+        start = file.seek(max(0, path.stat().st_size - MAX_TEXT))
+        text = file.read(MAX_TEXT).decode("utf-8-sig", errors="replace")
+    return Text(name or folder.relative(path), printable(redact(text)), start > 0)

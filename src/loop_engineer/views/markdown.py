@@ -1,0 +1,60 @@
+"""A loop's Markdown files. They are rewritten from the journal and never read back."""
+
+import time
+
+import msgspec
+
+from loop_engineer.base import files, templates
+from loop_engineer.engine.results import Audit, Research
+from loop_engineer.engine.settings import SUCCESS
+from loop_engineer.engine.state import State
+from loop_engineer.memory import learnings, tool_guide
+from loop_engineer.prompts import specialists
+from loop_engineer.store.paths import DONE, STACK, Folder, runtime
+from loop_engineer.views import report, status
+
+_VIEWS = ("PLAN", "STATUS", "MEMORY", "TOOLS", "RESEARCH", "AGENTS")
+# Gemini CLI cannot read what git ignores, and many projects ignore *.log.
+_GITIGNORE = ".store/\n!*.log\n!*.diff\n!*.patch\n!*.txt\n"
+
+
+def scaffold(folder: Folder) -> None:
+    if not (ignore := folder.root / STACK / ".gitignore").exists():
+        files.write(ignore, _GITIGNORE)
+    for path in (folder.path / "agents", folder.path / "steps", folder.store, runtime(folder.root)):
+        path.mkdir(parents=True, exist_ok=True)
+
+
+def publish(folder: Folder, state: State) -> None:
+    """Bring the folder in line with the journal. Safe to repeat, so the next command fixes what a kill left."""
+    if state.outcome in SUCCESS and not folder.path.name.endswith(DONE):
+        folder.path.rename(folder.path.with_name(folder.id + DONE))
+    named = specialists.of(state)
+    values = {
+        "state": state,
+        "settings": state.settings,
+        "now": time.time(),
+        "clock": lambda at: time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(at)),
+        "learnings": learnings.unique([*state.settings.guidance.memory, *state.learnings]),
+        "tools": tool_guide.guide(folder.root, state),
+        "research": [(p.step, p.result) for p in state.steps.values() if isinstance(p.result, Research)],
+        "coverage": {p.step.task: p.result.summary for p in state.steps.values() if isinstance(p.result, Audit)},
+        "findings": report.findings(state),
+        "specialists": named,
+    }
+    for view in _VIEWS:
+        files.refresh(folder.path / f"{view}.md", templates.render(f"state/{view}.md.j2", **values))
+    for one in named:
+        files.refresh(folder.path / "agents" / f"{one.name}.md", templates.render("state/specialist.md.j2", one=one))
+    if state.outcome:
+        summary = report.report(folder, state)
+        files.refresh(folder.path / "report.json", msgspec.json.format(msgspec.json.encode(summary)).decode() + "\n")
+        files.refresh(folder.path / "REPORT.md", report_text(summary))
+        status.keep(folder, state)
+    else:
+        for stale in (folder.path / "REPORT.md", folder.path / "report.json", folder.runtime("status")):
+            stale.unlink(missing_ok=True)
+
+
+def report_text(summary: report.Report) -> str:
+    return templates.render("state/REPORT.md.j2", report=summary)

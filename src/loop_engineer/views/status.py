@@ -1,0 +1,122 @@
+"""The status object of the public contract."""
+
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from loop_engineer.base import files
+from loop_engineer.base.errors import UserError
+from loop_engineer.base.locks import is_held
+from loop_engineer.engine.results import Role
+from loop_engineer.engine.settings import Outcome
+from loop_engineer.engine.state import State, TaskState
+from loop_engineer.store import project
+from loop_engineer.store.journal import Journal
+from loop_engineer.store.paths import JOURNAL, Folder
+
+
+class TaskStatus(Struct):
+    id: str
+    title: str
+    group: int
+    state: TaskState
+    attempts: int
+
+
+class StepStatus(Struct):
+    id: int
+    state: Literal["new", "running", "stuck"]
+    role: Role
+    task: str | None
+    agent: str
+    problem: str | None
+    brief: str
+    result: str
+
+
+class Status(Struct, kw_only=True):
+    version: int = 1
+    loop: str
+    root: str
+    dir: str
+    outcome: Outcome | None
+    reason: str | None
+    waiting: str | None
+    turns: int
+    calls: int
+    tasks: list[TaskStatus]
+    steps: list[StepStatus]
+    then: str | None
+    checks: list[str]
+
+
+class _Kept(Struct):
+    journal_size: int
+    status: Status
+
+
+def status(folder: Folder, state: State, *, new: tuple[int, ...] | None = None, waiting: str | None = None) -> Status:
+    """`new` is given for an answer of `next`: the steps that it hands out."""
+    now = time.time()
+    after = len(state.steps) if new is None else int(now * 1e6) % 10**7  # Gemini ends a turn that repeats a command
+    then = f"loop-engineer next {folder.id} --after {after}"
+    if state.worktree and not is_held(folder.runtime("runner")):  # a host's agents would work in the wrong folder
+        then = f"loop-engineer run --resume {folder.id}"
+    steps = [
+        StepStatus(
+            progress.step.id,
+            "new" if progress.step.id in (new or ()) else "stuck" if progress.is_stuck(now) else "running",
+            progress.step.role,
+            progress.step.task,
+            f"loop-{progress.step.role}",
+            progress.step.problem,
+            folder.relative(folder.step_file(progress.step, ".md")),
+            folder.relative(folder.step_file(progress.step, progress.suffix)),
+        )
+        for progress in state.open_steps
+        if progress.dispatched and not state.outcome
+    ]
+    return Status(
+        loop=folder.id,
+        root=str(folder.root),
+        dir=folder.relative(folder.path),
+        outcome=state.outcome,
+        reason=state.reason,
+        waiting=waiting,
+        turns=state.turns,
+        calls=len(state.steps),
+        tasks=[TaskStatus(t.id, t.plan.title, t.plan.group, t.state, t.attempts) for t in state.tasks.values()],
+        steps=steps,
+        then=None if state.outcome else then,
+        checks=[check.command for check in state.checks],
+    )
+
+
+def keep(folder: Folder, state: State) -> None:
+    """Spare a list of 200 ended loops from folding 200 journals."""
+    kept = _Kept(folder.journal.stat().st_size, status(folder, state))
+    files.write(folder.runtime("status"), msgspec.json.encode(kept))
+
+
+def listed(root: Path) -> tuple[dict[Folder, Status], list[UserError]]:
+    """A project's loops, and why any others cannot be read: one bad journal must not hide the rest."""
+    found, problems = {}, []
+    for folder in project.loops(root):
+        try:
+            found[folder] = current(folder)
+        except UserError as problem:
+            problems.append(problem)
+    return found, problems
+
+
+def current(folder: Folder) -> Status:
+    with suppress(OSError, msgspec.DecodeError):
+        kept = msgspec.json.decode(folder.runtime("status").read_bytes(), type=_Kept)
+        size = (folder.root / kept.status.dir / JOURNAL).stat().st_size
+        if (kept.status.root, kept.journal_size) == (str(folder.root), size):
+            return kept.status
+    return status(folder, Journal(folder).state)

@@ -1,0 +1,121 @@
+"""A loop's steps and gates in order of time, and each task's share of them."""
+
+import time
+from collections.abc import Iterator
+from typing import Literal
+
+from msgspec import Struct
+
+from loop_engineer.base.templates import line
+from loop_engineer.engine.results import Audit, Texts, Verdict, Writing
+from loop_engineer.engine.stages import STARTS_WORK, Stage
+from loop_engineer.engine.state import Progress, State
+from loop_engineer.engine.types import Gate
+
+MAX_SUMMARY = 300
+_SENDS_BACK = ("fail", "failed", "block", "blocked")
+
+NoVerdict = Literal["running", "waiting", "stuck", "stopped", "no result", "answered"]
+Word = NoVerdict | Literal["blocked", "clean", "warn", "block", "pass", "fail", "passed", "failed"]
+
+
+class Entry(Struct, kw_only=True):
+    key: str  # a step's number, or `g` and a gate's
+    stage: Stage | Literal["baseline", "reference"]
+    role: str  # `checks` for a gate
+    tasks: Texts
+    verdict: Word
+    summary: str
+    began: float
+    ended: float | None
+    provider: str | None = None
+    model: str | None = None
+    cost: float | None = None
+    failing: int | None = None  # tests, where the checks count them
+
+
+def entries(state: State) -> list[Entry]:
+    steps = [_step(state, progress) for progress in state.steps.values()]
+    gates = [_gate(n, at, gate) for n, (at, gate) in enumerate(state.gates, 1) if gate.runs or gate.kind != "baseline"]
+    return sorted([*gates, *steps], key=lambda entry: entry.began)  # a gate shares its time with the steps it leads to
+
+
+def rounds(timeline: list[Entry], task: str) -> Iterator[list[str]]:
+    """The keys of a task's entries, split wherever its work was sent back."""
+    keys: list[str] = []
+    sent_back = False
+    for entry in (entry for entry in timeline if task in entry.tasks):
+        if sent_back and entry.stage in STARTS_WORK:
+            yield keys
+            keys, sent_back = [], False
+        keys.append(entry.key)
+        sent_back |= entry.verdict in _SENDS_BACK
+    if keys:
+        yield keys
+
+
+def _step(state: State, progress: Progress) -> Entry:
+    step, result = progress.step, progress.result
+    costs = [usage.cost for usage in progress.usage if usage.cost is not None]
+    verdict, ended = _verdict(state, progress), progress.closed or (state.updated if state.outcome else None)
+    if verdict == "stopped" and progress.usage:  # the pause before a resume is not its time
+        ended = progress.opened + sum(usage.seconds for usage in progress.usage)
+    return Entry(
+        key=str(step.id),
+        stage=step.stage,
+        role=step.role,
+        tasks=(step.task,) if step.task else (),
+        verdict=verdict,
+        summary=_short(result.summary if result else progress.rejected or progress.note),
+        began=progress.opened,
+        ended=ended,
+        provider=progress.provider,
+        model=progress.model,
+        cost=sum(costs) if costs else None,
+    )
+
+
+def _verdict(state: State, progress: Progress) -> Word:
+    result = progress.result
+    if isinstance(result, Audit | Verdict):
+        return result.verdict
+    if result:
+        return "blocked" if isinstance(result, Writing) and result.status == "blocked" else "answered"
+    if progress.rejected and not progress.rejected.startswith("the loop was stopped"):
+        return "no result"
+    if progress.rejected or state.outcome:
+        return "stopped"
+    if not progress.dispatched:
+        return "waiting"
+    # The runner times its own calls, which send no notes.
+    return "stuck" if progress.is_stuck(time.time()) and not progress.provider else "running"
+
+
+def _gate(number: int, at: float, gate: Gate) -> Entry:
+    counts = [run.counts.failed for run in gate.runs if run.counts]
+    measures = gate.kind in ("baseline", "reference")  # these find no problem, however red the checks are
+    red = any(run.status != "passed" for run in gate.runs)
+    # A task's gate passes if its own checks do and it broke nothing.
+    lead = "It broke nothing. So far, " if gate.kind == "task" and red and not gate.problems else ""
+    runs = (
+        f"`{run.command}`: " + (f"{run.counts.passed} passed, {run.counts.failed} failed" if run.counts else run.status)
+        for run in gate.runs
+    )
+    return Entry(
+        key=f"g{number}",
+        stage="gate" if gate.kind == "task" else gate.kind,
+        role="checks",
+        tasks=gate.tasks,
+        verdict="failed" if gate.problems or (measures and red) else "passed",
+        summary=_short(
+            lead + "; ".join([problem.text for problem in gate.problems] or runs) or "There was no check to run."
+        ),
+        began=at,
+        ended=at,
+        failing=sum(counts) if counts else None,
+    )
+
+
+def _short(text: str) -> str:
+    text = line(text[: 4 * MAX_SUMMARY])
+    return text if len(text) <= MAX_SUMMARY else f"{text[: MAX_SUMMARY - 1]}…"

@@ -1,1 +1,0 @@
-"""The user's files: snapshots, setting aside, commits, worktrees."""
