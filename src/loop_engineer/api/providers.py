@@ -1,6 +1,5 @@
 """What the form offers, how each provider stands, and each provider's own login."""
 
-import subprocess
 import threading
 from pathlib import Path
 from typing import get_args
@@ -70,7 +69,7 @@ class Logins:
 
     def __init__(self, root: Path) -> None:
         self._root, self._lock = root, threading.Lock()
-        self._started: dict[str, subprocess.Popen[bytes]] = {}
+        self._started: dict[str, process.Child] = {}
 
     def status(self, name: str) -> ProviderStatus:
         provider, under_way = _named(name), self._under_way(name)

@@ -1,21 +1,75 @@
-"""Start programs so that they, and all that they start, can be ended."""
+"""The one way to run a child process: so that it, and all that it starts, can be ended."""
 
+import math
 import os
 import shutil
 import signal
 import subprocess
 import sys
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, Literal, NamedTuple
 
 GRACE_SECONDS = 3
 _CLOCK_SLACK = 5  # a process's start time is derived from the boot time, in whole seconds
 _MARK = "LOOP_ENGINEER_TREE"
 
+_TICK_SECONDS = 0.03
+
 Stream = IO[bytes] | int
+Child = subprocess.Popen[bytes]
+Ending = Literal["exited", "timed out", "went silent", "stopped"]
+PIPE, STDOUT, DEVNULL = subprocess.PIPE, subprocess.STDOUT, subprocess.DEVNULL
+
+
+class Finished(NamedTuple):
+    code: int | None  # None if we ended it
+    ending: Ending
+    stdout: bytes
+    stderr: bytes
+
+
+def run(
+    argv: Sequence[str],
+    cwd: Path,
+    env: Mapping[str, str] | None = None,
+    *,
+    stdin: bytes | IO[bytes] = b"",
+    stdout: Stream = PIPE,
+    stderr: Stream = PIPE,
+    timeout: float = math.inf,
+    watch: Callable[[], Ending | None] | None = None,
+    sweep: bool = False,
+) -> Finished:
+    """Run a program to its end, to the timeout, or until `watch` names an ending; then its whole tree is ended.
+
+    With `sweep`, so is whatever it leaves running when it exits. A program that is watched takes a file as `stdin`.
+    """
+    mark, deadline, data = new_mark(), time.monotonic() + timeout, stdin if isinstance(stdin, bytes) else None
+    source = PIPE if data else DEVNULL if isinstance(stdin, bytes) else stdin
+    child = start(
+        argv, cwd, marked(os.environ if env is None else env, mark), stdin=source, stdout=stdout, stderr=stderr
+    )
+    ending: Ending | None = None
+    output = None
+    try:
+        while not ending:
+            with suppress(subprocess.TimeoutExpired):
+                output = child.communicate(data, _TICK_SECONDS if watch else None if timeout == math.inf else timeout)
+            if child.poll() is not None:
+                ending = "exited"
+            else:
+                ending = "timed out" if time.monotonic() >= deadline else watch() if watch else None
+    finally:
+        if (code := child.poll()) is None or sweep:
+            end_tree(mark, child)
+    try:
+        out, err = output or child.communicate(timeout=1)
+    except subprocess.TimeoutExpired as held:  # by a process that it left running
+        out, err = held.output, held.stderr or b""
+    return Finished(code, ending, out or b"", err or b"")
 
 
 def start(
@@ -23,11 +77,11 @@ def start(
     cwd: Path,
     env: Mapping[str, str] | None = None,
     *,
-    stdin: Stream = subprocess.DEVNULL,
-    stdout: Stream = subprocess.DEVNULL,
-    stderr: Stream = subprocess.STDOUT,
-) -> "subprocess.Popen[bytes]":
-    """Start a program without a shell, apart from our terminal and its signals."""
+    stdin: Stream = DEVNULL,
+    stdout: Stream = DEVNULL,
+    stderr: Stream = STDOUT,
+) -> Child:
+    """Start a program without a shell, apart from our terminal and its signals. Only for one that nobody waits for."""
     program = argv[0]
     if sys.platform == "win32":  # npm and its kind are .cmd files, which only a search of PATH finds
         program = shutil.which(program, path=(env or os.environ).get("PATH")) or program
@@ -58,7 +112,7 @@ def marked(env: Mapping[str, str], mark: str) -> dict[str, str]:
     return {**env, f"{_MARK}_{mark}": "1"}
 
 
-def end_tree(mark: str, child: "subprocess.Popen[bytes] | None" = None) -> None:
+def end_tree(mark: str, child: Child | None = None) -> None:
     """End `child`, its descendants and every process with the mark: politely, then by force."""
     import psutil
 

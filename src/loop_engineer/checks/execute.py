@@ -3,14 +3,13 @@
 import os
 import re
 import shlex
-import subprocess
 import tempfile
 import threading
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
 from loop_engineer.base import files, process
 from loop_engineer.base.redact import redact
@@ -41,30 +40,38 @@ def run_check(
 ) -> CheckResult:
     argv = shlex.split(check.command)
     with tempfile.TemporaryDirectory(prefix="loop-engineer-") as name:
-        report, mark = Path(name) / "report.xml", process.new_mark()
-        stale = reports.stamps(check, project)
+        report, stale = Path(name) / "report.xml", reports.stamps(check, project)
+        wrapped = "pytest" not in map(program, argv)
+
+        def watch() -> process.Ending | None:
+            if wrapped and report.exists():  # a make target may run pytest several times, each run to the same file
+                with suppress(OSError):
+                    os.rename(report, report.with_name(f"{time.monotonic_ns()}.xml"))
+            return "stopped" if stopped() else None
+
+        (source, sink), head, tail = os.pipe(), bytearray(), bytearray()
+        reader = threading.Thread(target=_drain, args=(source, head, tail), daemon=True)
+        reader.start()
         try:
-            variables = process.marked(_with_reports(env, report), mark)
-            child = process.start(argv, project, variables, stdout=subprocess.PIPE)
+            variables = _with_reports(env, report)
+            done = process.run(
+                argv, project, variables, stdout=sink, stderr=sink, timeout=timeout, watch=watch, sweep=True
+            )
         except OSError as error:
             note = f"{argv[0]}: {error.strerror}"
             return CheckResult(CheckRun(check.command, "could not start", note=note), note)
-        head, tail = bytearray(), bytearray()
-        reader = threading.Thread(target=_drain, args=(child.stdout, head, tail), daemon=True)
-        reader.start()
-        try:
-            wrapped = "pytest" not in map(program, argv)
-            finished = _wait(child, timeout, stopped, report if wrapped else None)
         finally:
-            process.end_tree(mark, child)
+            os.close(sink)
             reader.join(process.GRACE_SECONDS)
+        if done.ending == "stopped":
+            raise Stopped
         output = _text(head, tail)
         in_project, of_pytest = reports.current(check, project, stale, output), sorted(Path(name).glob("*.xml"))
         cases = junit.read(in_project or of_pytest)
-    if not finished:
+    if done.code is None:
         return CheckResult(CheckRun(check.command, "timed out", note=f"after {timeout:g} s"), output)
     one_run = bool(in_project) or len(of_pytest) == 1  # of several runs of pytest, one may be another's retry
-    return CheckResult(_judge(check, argv, child.returncode, output, cases, one_run), output, cases)
+    return CheckResult(_judge(check, argv, done.code, output, cases, one_run), output, cases)
 
 
 def _judge(check: Check, argv: list[str], code: int, output: str, cases: junit.Cases | None, one_run: bool) -> CheckRun:
@@ -100,24 +107,9 @@ def _with_reports(env: Mapping[str, str], report: Path) -> dict[str, str]:
     }
 
 
-def _wait(child: "subprocess.Popen[bytes]", timeout: float, stopped: Callable[[], bool], report: Path | None) -> bool:
-    """A make target may run pytest several times, each run to the same file, so reports are moved aside."""
-    deadline = time.monotonic() + timeout
-    while time.monotonic() < deadline:
-        with suppress(subprocess.TimeoutExpired):
-            child.wait(0.03)
-            return True
-        if stopped():
-            raise Stopped
-        if report and report.exists():
-            with suppress(OSError):
-                os.rename(report, report.with_name(f"{time.monotonic_ns()}.xml"))
-    return False
-
-
-def _drain(stream: IO[bytes], head: bytearray, tail: bytearray) -> None:
-    with stream:
-        while chunk := os.read(stream.fileno(), 65536):
+def _drain(source: int, head: bytearray, tail: bytearray) -> None:
+    with open(source, "rb", buffering=0) as stream:
+        while chunk := stream.read(65536):
             room = max(0, HEAD_BYTES - len(head))
             head += chunk[:room]
             tail += chunk[room:]

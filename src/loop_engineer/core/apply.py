@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 from loop_engineer.base.errors import UserError
 from loop_engineer.core import loop
-from loop_engineer.core.session import store_of
 from loop_engineer.engine.events import Applied
 from loop_engineer.engine.paths import inside, is_ours
 from loop_engineer.engine.results import Deliverable, Work
 from loop_engineer.engine.state import State
 from loop_engineer.engine.types import Write
 from loop_engineer.git import extra_files, merge, snapshots, worktrees
+from loop_engineer.git.snapshot_store import store_of
 from loop_engineer.store import folder_lock
 from loop_engineer.store.journal import Journal
 from loop_engineer.store.paths import Folder

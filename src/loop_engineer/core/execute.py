@@ -3,11 +3,12 @@
 from typing import assert_never
 
 from loop_engineer.core import waves, worker
-from loop_engineer.core.session import look, store_of
 from loop_engineer.engine import events as e
 from loop_engineer.engine import schedule
 from loop_engineer.engine.schedule import End, MakeCommit, Note, OpenWave, Revert, RunGate, Simple
 from loop_engineer.git.merge import revert
+from loop_engineer.git.snapshot_store import store_of
+from loop_engineer.git.snapshots import look
 from loop_engineer.memory import learnings, tool_guide
 from loop_engineer.store.journal import Journal
 

@@ -13,15 +13,16 @@ from loop_engineer.base.errors import UserError
 from loop_engineer.base.locks import is_held, locked
 from loop_engineer.base.redact import redact
 from loop_engineer.core import collect, execute, user_edits, waves, worker
-from loop_engineer.core.session import look, opened, store_of
 from loop_engineer.engine import events as e
 from loop_engineer.engine.schedule import DEFAULT_WIDTH
 from loop_engineer.engine.settings import SUCCESS, Outcome, Settings
 from loop_engineer.engine.state import State
+from loop_engineer.git.snapshot_store import store_of
+from loop_engineer.git.snapshots import look
 from loop_engineer.notify import announce
 from loop_engineer.prompts.briefs import Audience
 from loop_engineer.store import folder_lock, project
-from loop_engineer.store.journal import Journal
+from loop_engineer.store.journal import Journal, opened
 from loop_engineer.store.paths import Folder
 from loop_engineer.views import markdown
 from loop_engineer.views.status import Status, status

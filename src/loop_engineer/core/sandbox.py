@@ -1,8 +1,8 @@
 """Tell a check that a host's sandbox stopped from one that found a fault."""
 
-from loop_engineer.core.session import opened
 from loop_engineer.engine.events import Warned
 from loop_engineer.hosts.catalog import Sandbox
+from loop_engineer.store.journal import opened
 from loop_engineer.store.paths import Folder
 from loop_engineer.views import markdown
 

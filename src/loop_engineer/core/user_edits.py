@@ -4,13 +4,13 @@ from collections.abc import Collection, Iterator
 
 from msgspec.structs import replace
 
-from loop_engineer.core.session import look
 from loop_engineer.engine import events as e
 from loop_engineer.engine.ownership import listed
 from loop_engineer.engine.state import State
 from loop_engineer.engine.types import Write
 from loop_engineer.git import merge
 from loop_engineer.git.snapshot_store import Store
+from loop_engineer.git.snapshots import look
 
 
 def resumed(store: Store, state: State, max_turns: int) -> Iterator[e.Event]:

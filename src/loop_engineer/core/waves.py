@@ -3,14 +3,13 @@
 from loop_engineer.base import files
 from loop_engineer.base.redact import redact
 from loop_engineer.core import alarms
-from loop_engineer.core.session import store_of
 from loop_engineer.engine import events as e
 from loop_engineer.engine.ownership import owners
 from loop_engineer.engine.stages import REVIEWS
 from loop_engineer.engine.state import State
 from loop_engineer.engine.types import Step
 from loop_engineer.git import lost_work, snapshots
-from loop_engineer.git.snapshot_store import Store
+from loop_engineer.git.snapshot_store import Store, store_of
 from loop_engineer.prompts import briefs
 from loop_engineer.store.paths import Folder
 

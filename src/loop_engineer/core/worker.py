@@ -6,11 +6,12 @@ from collections.abc import Callable
 from loop_engineer.base.errors import UserError
 from loop_engineer.base.locks import is_held, locked
 from loop_engineer.core import background
-from loop_engineer.core.session import look, opened, store_of
 from loop_engineer.engine import events as e
 from loop_engineer.engine.schedule import MakeCommit, RunGate, next_move
 from loop_engineer.engine.state import State
-from loop_engineer.store.journal import Journal, ended
+from loop_engineer.git.snapshot_store import store_of
+from loop_engineer.git.snapshots import look
+from loop_engineer.store.journal import Journal, ended, opened
 from loop_engineer.store.paths import Folder
 
 Job = RunGate | MakeCommit

@@ -13,6 +13,8 @@ from loop_engineer.engine.settings import Outcome, Settings
 from loop_engineer.engine.stages import Stage
 from loop_engineer.engine.types import Commit, Failure, Gate, Record, Snapshot, Step, Usage, Worktree
 
+Author = Literal["others", "checks", "loop"]
+
 
 class _Event(Record, frozen=True, tag=True, tag_field="event"):
     pass
@@ -29,7 +31,7 @@ class SnapshotTaken(_Event, frozen=True, tag="Seen"):
 
     snapshot: Snapshot
     changed: Texts = ()
-    by: Literal["others", "checks", "loop"] = "others"
+    by: Author = "others"
 
 
 class WaveOpened(_Event, frozen=True):

@@ -7,7 +7,6 @@ from pathlib import Path
 from loop_engineer.base.errors import UserError
 from loop_engineer.checks import detect, regressions
 from loop_engineer.checks.runner import CheckRunner
-from loop_engineer.core.session import look, store_of
 from loop_engineer.engine import events as e
 from loop_engineer.engine.paths import inside, is_ours
 from loop_engineer.engine.results import Audit, Deliverable, Texts
@@ -17,7 +16,8 @@ from loop_engineer.engine.state import State, Task
 from loop_engineer.engine.types import CheckedFinding, CheckRun, Gate, Problem
 from loop_engineer.gates import findings, tampering, verdicts
 from loop_engineer.git import worktrees
-from loop_engineer.git.snapshot_store import Store
+from loop_engineer.git.snapshot_store import Store, store_of
+from loop_engineer.git.snapshots import look
 from loop_engineer.store.paths import Folder
 
 _PROSE = (".md", ".markdown", ".txt", ".rst", ".html", ".tex", ".bib")

@@ -1,11 +1,11 @@
 """Run git, and ask it about the repository around a folder."""
 
 import os
-import subprocess
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from loop_engineer.base import process
 from loop_engineer.base.errors import UserError
 
 # Set when we are called from a git hook; they would point every command at the caller's repository.
@@ -27,13 +27,11 @@ def environment() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if name not in _INHERITED}
 
 
-def attempt(
-    cwd: Path, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None
-) -> "subprocess.CompletedProcess[bytes]":
+def attempt(cwd: Path, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> process.Finished:
     # Without optional locks, reading commands leave the user's index alone.
     variables = {**environment(), "GIT_OPTIONAL_LOCKS": "0", "GIT_LITERAL_PATHSPECS": "1", **(env or {})}
     try:
-        return subprocess.run(["git", *args], cwd=cwd, env=variables, input=stdin, capture_output=True, check=False)
+        return process.run(["git", *args], cwd, variables, stdin=stdin)
     except FileNotFoundError as error:
         cause = "git is not on PATH. Install git 2.31 or later." if cwd.is_dir() else f"The folder {cwd} is gone."
         raise UserError(cause) from error
@@ -41,7 +39,7 @@ def attempt(
 
 def git(cwd: Path, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
     done = attempt(cwd, *args, stdin=stdin, env=env)
-    if done.returncode:
+    if done.code:
         raise UserError(f"git {args[0]} failed in {cwd}: {text(done.stderr)[-500:]}")
     return done.stdout
 
@@ -71,7 +69,7 @@ def repository(folder: Path) -> Repository | None:
     if len(lines) < 6:
         return None
     top, prefix, common, index, object_format = lines[:5]
-    unborn = bool(done.returncode)
+    unborn = bool(done.code)
     head, ref = (None, text(attempt(folder, "symbolic-ref", "HEAD").stdout)) if unborn else lines[5:7]
     branch = ref.removeprefix("refs/heads/") if ref else None
     return Repository(Path(top), prefix, Path(common), Path(index), object_format, head, branch)

@@ -3,7 +3,6 @@
 import os
 import shlex
 import textwrap
-import time
 from collections.abc import Callable, Sequence
 
 from loop_engineer.base import process
@@ -52,7 +51,7 @@ def commit(store: Store, state: State, task: Task, now: Snapshot, stopped: Calla
     new = g.join(os.fsencode(path) for path in paths if path in present and path not in tracked)
     listed = ("--pathspec-from-file=-", "--pathspec-file-nul")
     added = g.attempt(project, "add", "--intent-to-add", *listed, stdin=new) if new else None
-    problem = g.text(added.stderr) if added and added.returncode else _run(store, state, message, paths, stopped)
+    problem = g.text(added.stderr) if added and added.code else _run(store, state, message, paths, stopped)
     if made := _find(store, trailer):
         return Commit(made)
     if new:
@@ -102,13 +101,8 @@ def _run(store: Store, state: State, message: str, paths: Sequence[str], stopped
         (folder / "paths").write_bytes(g.join(b":(literal)" + os.fsencode(path) for path in paths))
         argv = ["git", "commit", "--only", "--quiet", "--cleanup=whitespace", f"--file={folder / 'message'}"]
         argv += [f"--pathspec-from-file={folder / 'paths'}", "--pathspec-file-nul"]
-        mark = process.new_mark()
-        with (folder / "output").open("wb") as output:
-            child = process.start(argv, store.project, process.marked(g.environment(), mark), stdout=output)
-        deadline = time.monotonic() + state.settings.check_timeout
-        while child.poll() is None:
-            if time.monotonic() > deadline or stopped():
-                process.end_tree(mark, child)
-                return f"git commit did not finish in {state.settings.check_timeout} s"
-            time.sleep(0.01)
-        return g.text((folder / "output").read_bytes())
+        timeout = state.settings.check_timeout
+        done = process.run(
+            argv, store.project, g.environment(), timeout=timeout, watch=lambda: "stopped" if stopped() else None
+        )
+    return f"git commit did not finish in {timeout} s" if done.code is None else g.text(done.stdout + done.stderr)

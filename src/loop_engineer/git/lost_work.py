@@ -31,7 +31,7 @@ def vanished(store: Store, before: Snapshot, after: Snapshot, paths: Collection[
     reverted = as_committed(store, after.tree, before.head, paths)
     if (
         after.head != before.head
-        and attempt(store.project, "merge-base", "--is-ancestor", str(before.head), str(after.head)).returncode == 1
+        and attempt(store.project, "merge-base", "--is-ancestor", str(before.head), str(after.head)).code == 1
     ):
         reverted |= as_committed(store, after.tree, after.head, paths)  # as after `git reset --hard HEAD~`
     lost = reverted - as_committed(store, before.tree, before.head, reverted)

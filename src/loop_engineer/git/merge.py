@@ -96,7 +96,7 @@ def _merge(store: Store, base: Entry | None, ours: Entry | None, theirs: Entry |
         for name, content in store.contents({"ours": ours, "base": base, "theirs": theirs}).items():
             (folder / name).write_bytes(content)
         done = attempt(folder, "merge-file", "--stdout", "ours", "base", "theirs")
-    if done.returncode:
+    if done.code:
         raise _Conflict
     return Entry(theirs.mode if ours.mode == base.mode else ours.mode, store.add(done.stdout))
 

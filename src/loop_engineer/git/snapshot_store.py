@@ -9,7 +9,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from loop_engineer.base.errors import UserError
+from loop_engineer.engine.state import State
 from loop_engineer.git.command import batches, git, join, split, text
+from loop_engineer.store.paths import Folder
 
 SYMLINK = "120000"
 EXECUTABLE = "100755"
@@ -102,3 +104,7 @@ class Store(NamedTuple):
             yield folder
         finally:
             shutil.rmtree(folder, ignore_errors=True)
+
+
+def store_of(folder: Folder, state: State) -> Store:
+    return Store(Path(state.worktree.project) if state.worktree else folder.root, folder.store / "git")

@@ -11,6 +11,7 @@ import msgspec
 
 from loop_engineer.base import files
 from loop_engineer.base.errors import UserError
+from loop_engineer.engine.events import Author, SnapshotTaken
 from loop_engineer.engine.types import Snapshot
 from loop_engineer.git.command import Repository, attempt, git, ignored, join, repository, split, text
 from loop_engineer.git.snapshot_store import Store
@@ -52,6 +53,11 @@ def take(store: Store) -> Snapshot:
         with suppress(UserError):  # git gives up on a file that shrinks while it reads, as one that is being saved does
             return _take(store)
     return _take(store)
+
+
+def look(store: Store, since: Snapshot | None, by: Author = "others") -> SnapshotTaken:
+    now = take(store)
+    return SnapshotTaken(now, changed(store, since, now) if since else (), by)
 
 
 def _take(store: Store) -> Snapshot:

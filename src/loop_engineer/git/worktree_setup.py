@@ -3,14 +3,13 @@
 import json
 import os
 import shutil
-import subprocess
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from loop_engineer.base import files
+from loop_engineer.base import files, process
 from loop_engineer.engine.types import Worktree
 from loop_engineer.git.command import git, split
 
@@ -95,10 +94,9 @@ def _include(source: Path, target: Path, skip: str | None) -> None:
 
 def _ask(python: str, cwd: Path) -> list[str]:
     """Where this Python installs packages, then where it looks for them."""
-    with suppress(OSError, ValueError, subprocess.SubprocessError):
+    with suppress(OSError, ValueError):
         # From the folder above, so that no file of the project can stand in for a module.
-        done = subprocess.run([python, "-c", _ASK], cwd=cwd.parent, capture_output=True, timeout=60, check=True)
-        return list(json.loads(done.stdout))
+        return list(json.loads(process.run([python, "-c", _ASK], cwd.parent, timeout=60).stdout))
     return []
 
 
@@ -106,10 +104,8 @@ def _layer(python: Path, known: list[str], layer: Path) -> None:
     """A virtual environment that sees the user's packages, and takes new ones itself."""
     if layer.exists():
         return
-    made = subprocess.run(
-        [python, "-m", "venv", "--without-pip", layer], cwd=layer.parent, capture_output=True, check=False
-    )
-    own = _ask(str(layer / _BIN / _PYTHON), layer) if made.returncode == 0 else []
+    made = process.run([str(python), "-m", "venv", "--without-pip", str(layer)], layer.parent)
+    own = _ask(str(layer / _BIN / _PYTHON), layer) if made.code == 0 else []
     if not own:
         return
     sites = [entry for entry in dict.fromkeys(known) if entry.endswith("-packages")]

@@ -65,13 +65,13 @@ def ours(root: Path, recorded: Iterable[Path]) -> list[Path]:
 def remove(root: Path, top: Path, worktree: Worktree | None) -> str | None:
     """Returns the branch, if it stays because it has commits of its own."""
     attempt(root, "worktree", "repair", str(top))
-    if attempt(root, "worktree", "remove", "--force", "--force", str(top)).returncode:
+    if attempt(root, "worktree", "remove", "--force", "--force", str(top)).code:
         shutil.rmtree(top)  # the repository has forgotten it
     if not worktree:
         return None
     if text(attempt(root, "rev-parse", "--verify", "--quiet", f"refs/heads/{worktree.branch}").stdout) != worktree.base:
         return worktree.branch
-    return worktree.branch if attempt(root, "branch", "-D", worktree.branch).returncode else None
+    return worktree.branch if attempt(root, "branch", "-D", worktree.branch).code else None
 
 
 def _shelf(root: Path) -> Path:

@@ -2,7 +2,6 @@
 
 import os
 import shlex
-import subprocess
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -11,6 +10,7 @@ from typing import Literal
 
 from msgspec import Struct, field
 
+from loop_engineer.base import process
 from loop_engineer.hosts import after_install, catalog, install, shared_files, skill_copies
 from loop_engineer.hosts.catalog import Host
 from loop_engineer.hosts.editing import Editor
@@ -120,8 +120,7 @@ def installed(books: Sequence[ScopedManifest]) -> list[Host]:
 
 
 def _succeeds(argv: list[str], env: dict[str, str]) -> bool:
-    nothing = subprocess.DEVNULL
-    with suppress(OSError, subprocess.TimeoutExpired):
-        done = subprocess.run(argv, env=env, stdin=nothing, stdout=nothing, stderr=nothing, timeout=ANSWER_SECONDS)
-        return done.returncode == 0
+    with suppress(OSError):
+        quiet = process.DEVNULL
+        return process.run(argv, Path.cwd(), env, stdout=quiet, stderr=quiet, timeout=ANSWER_SECONDS).code == 0
     return False

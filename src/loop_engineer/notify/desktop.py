@@ -3,9 +3,10 @@
 import html
 import os
 import shutil
-import subprocess
 import sys
+from pathlib import Path
 
+from loop_engineer.base import process
 from loop_engineer.base.templates import line
 from loop_engineer.notify.send import SECONDS, Message
 
@@ -51,8 +52,8 @@ def _first_that_works(commands: list[tuple[str, ...]], variables: dict[str, str]
     problem = f"Install {' or '.join(argv[0] for argv in commands)}: this channel needs it on PATH."
     for argv in (argv for argv in commands if shutil.which(argv[0])):
         # Half the time, so that one that hangs is ended by us before we are.
-        done = subprocess.run(argv, env=os.environ | variables, capture_output=True, timeout=SECONDS / 2)
-        if not done.returncode:
+        done = process.run(argv, Path.cwd(), os.environ | variables, timeout=SECONDS / 2)
+        if done.code == 0:
             return None
-        problem = f"{argv[0]} failed: {line(done.stderr.decode(errors='replace'))[:200] or done.returncode}"
+        problem = f"{argv[0]} failed: {line(done.stderr.decode(errors='replace'))[:200] or done.code or done.ending}"
     return problem

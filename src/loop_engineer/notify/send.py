@@ -1,7 +1,6 @@
 """Send in a process of its own: killing it is the one bound that holds for name look-ups and trickling servers."""
 
 import os
-import subprocess
 import time
 from pathlib import Path
 from typing import Literal
@@ -38,15 +37,10 @@ def send(channels: list[Channel], messages: list[Message], deadline: float) -> l
     """All channels at once, until `deadline` on the monotonic clock."""
     if not channels or not messages:
         return []
-    argv, pipe = process.own_command("loop_engineer.notify.worker"), subprocess.PIPE
     job = Job(channels, messages, deadline - time.monotonic())
-    with process.start(argv, Path(os.sep), stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL) as child:
-        try:
-            output, _ = child.communicate(msgspec.json.encode(job), job.seconds)
-            silence = f"The sending process failed with exit code {child.returncode}."
-        except subprocess.TimeoutExpired:
-            child.kill()
-            output, _ = child.communicate()
-            silence = f"No answer within {SECONDS} seconds."
-    heard = {delivery.channel: delivery for delivery in msgspec.json.Decoder(Delivery).decode_lines(output)}
+    argv = process.own_command("loop_engineer.notify.worker")
+    done = process.run(argv, Path(os.sep), stdin=msgspec.json.encode(job), timeout=job.seconds)
+    failed = f"The sending process failed with exit code {done.code}."
+    silence = f"No answer within {SECONDS} seconds." if done.code is None else failed
+    heard = {delivery.channel: delivery for delivery in msgspec.json.Decoder(Delivery).decode_lines(done.stdout)}
     return [heard.get(channel.name, Delivery(channel.name, silence)) for channel in channels]

@@ -1,11 +1,7 @@
 """The providers, in the order in which one is picked by default, and how each stands on this machine."""
 
-import os
 import re
 import shutil
-import subprocess
-import tempfile
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -42,13 +38,8 @@ def probe(provider: Provider, *, with_version: bool = True) -> Probe:
 
 
 def _ask(*argv: str) -> Output:
-    with tempfile.TemporaryDirectory(prefix="loop-engineer-") as name:
-        scratch, mark, code = Path(name), process.new_mark(), None
-        with (scratch / "out").open("wb") as out, (scratch / "err").open("wb") as err, suppress(OSError):
-            child = process.start(argv, Path.cwd(), process.marked(os.environ, mark), stdout=out, stderr=err)
-            try:
-                code = child.wait(PROBE_SECONDS)
-            except subprocess.TimeoutExpired:
-                process.end_tree(mark, child)
-        stdout, stderr = ((scratch / part).read_text("utf-8", errors="replace") for part in ("out", "err"))
-        return Output(code, stdout, stderr, scratch)
+    try:
+        done = process.run(argv, Path.cwd(), timeout=PROBE_SECONDS, watch=lambda: None)
+    except OSError:
+        return Output(None, "", "", Path())
+    return Output(done.code, done.stdout.decode(errors="replace"), done.stderr.decode(errors="replace"), Path())

@@ -3,13 +3,14 @@
 import os
 import shlex
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
 import msgspec
 
 from loop_engineer.base import files
 from loop_engineer.base.errors import UserError
+from loop_engineer.base.locks import locked
 from loop_engineer.engine import reducer, rules
 from loop_engineer.engine.events import Created, Event
 from loop_engineer.engine.state import State
@@ -130,3 +131,11 @@ def ended(folder: Folder) -> Callable[[], bool]:
 
 def _encode(events: list[Event], at: float) -> bytes:
     return msgspec.json.encode(_Line(VERSION, round(at, 3), events)) + b"\n"
+
+
+@contextmanager
+def opened(folder: Folder) -> Iterator[Journal]:
+    if not folder.journal.exists():
+        Journal(folder)  # says so; taking the lock would make `loop-stack/` again
+    with locked(folder.runtime("lock")):
+        yield Journal(folder)
