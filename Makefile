@@ -1,6 +1,6 @@
 # Each target sets up what it needs in .venv. Python 3.11 or later and git are all that `make test` asks for.
 PYTHON ?= python3
-BIN := .venv/bin
+BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
 .PHONY: test test-slow test-hosts test-browser test-installers bench lint format plugin
 
@@ -39,7 +39,7 @@ format: .venv/ready
 
 # The Claude Code marketplace. Run it after a change to the skill, a role or the version: a test fails until then.
 plugin: .venv/ready
-	$(BIN)/python -m loop_engineer.hosts.marketplace
+	$(BIN)/python scripts/build_plugin.py
 
 .venv/ready: pyproject.toml
 	$(PYTHON) -m venv .venv

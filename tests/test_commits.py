@@ -34,9 +34,9 @@ def test_parallel_tasks_are_committed_one_at_a_time_with_hooks_on(calc):
 
 def test_a_long_title_is_cut_between_words_and_kept_in_the_body(calc):
     calc.init("--git", "yes", "--no-check")
-    calc.drive([task("Fix " + "everything " * 8)], executor=calc.edits({"calc.py": FIXED}))
+    calc.drive([task("Undo " + "everything " * 8)], executor=calc.edits({"calc.py": FIXED}))
     subject, _, body = calc.git("log", "-1", "--format=%B").splitlines()[:3]
-    assert (subject, body) == ("Fix" + " everything" * 5 + "...", "Fix" + " everything" * 8)
+    assert (subject, body) == ("Undo" + " everything" * 5 + "...", "Undo" + " everything" * 8)
 
 
 def test_a_commit_that_a_hook_refuses_is_reported_with_a_command_that_makes_it(calc):
@@ -85,6 +85,7 @@ def test_nothing_is_committed_in_the_middle_of_the_users_rebase(calc):
     assert "rebase" in calc.report()["tasks"][0]["commit_problem"] and calc.git("status", "-s", "calc.py")
 
 
+@pytest.mark.processes
 def test_cancel_ends_a_slow_hook_and_leaves_the_index_as_it_was(calc):
     hook(calc, "touch $HOME/hooked; sleep 100")
     stand_in.install(calc, "def executor(call): return call.write({'new.py': ''})")

@@ -145,6 +145,7 @@ def test_it_finds_the_loops_above_but_not_outside_the_repository(calc):
         assert dashboard.ask("loops")["root"] == str(calc.root)
 
 
+@pytest.mark.slow
 def test_a_host_loop_shows_its_attempts_steps_logs_diff_and_report(calc):
     goal = "Fix <script>alert(1)</script> [a link](http://example.invalid) ![x](y)"
     loop = calc.init("--check", PYTEST, goal=goal)["loop"]
@@ -180,6 +181,7 @@ def test_a_host_loop_shows_its_attempts_steps_logs_diff_and_report(calc):
         assert "nothing to resume" in dashboard.refused(f"{path}/resume", {})
 
 
+@pytest.mark.slow
 def test_no_file_outside_a_loops_steps_is_shown(calc):
     loop, secret = calc.init("--check", PYTEST)["loop"], calc.home / "secret"
     secret.write_text("for nobody")
@@ -229,6 +231,7 @@ def test_a_damaged_loop_or_config_spoils_nothing_else(calc):
         assert "max_turns" in dashboard.ask("choices")["problem"]
 
 
+@pytest.mark.processes
 def test_a_killed_run_shows_as_interrupted_and_resumes(calc):
     stand_in.install(calc, "def executor(call):\n    if call.count == 1:\n        call.wait_for('never')\n")
     calc.write({"loop-engineer.yml": "quality_gates:\n  block_severities: [low]\n"})
@@ -247,6 +250,7 @@ def test_a_killed_run_shows_as_interrupted_and_resumes(calc):
     assert stand_in.wait_for(lambda: calc.json("status", loop)["outcome"]) == "done"  # with the dashboard closed
 
 
+@pytest.mark.processes
 def test_the_login_button_starts_the_providers_own_login(project):
     stand_in.install(project, logged_in=False)
     stand_in.install(project, program="agy")

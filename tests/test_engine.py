@@ -1,17 +1,18 @@
-"""Throw arbitrary results at the pure engine: whatever happens, its promises hold."""
+"""Throw arbitrary results at the engine and its executor: whatever happens, its promises hold."""
 
 import msgspec
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
-from loop_engineer.engine import budget, plan, reducer, rules
+from loop_engineer.core.execute import execute
 from loop_engineer.engine import events as e
+from loop_engineer.engine import halts, limits, plan, reducer, rules
 from loop_engineer.engine import results as r
 from loop_engineer.engine.ownership import owners
-from loop_engineer.engine.schedule import End, MakeCommit, Note, OpenWave, Revert, RunGate, Simple, next_move
+from loop_engineer.engine.schedule import CloseWave, MakeCommit, Revert, RunGate, Share, TakeSnapshot
 from loop_engineer.engine.settings import MAX_TRIES, SUCCESS, Check, Settings
-from loop_engineer.engine.types import CheckRun, Commit, Gate, Problem, Snapshot
+from loop_engineer.engine.types import CheckRun, Commit, Gate, LostWork, Problem, Snapshot
 
 FILES = ("a", "b", "c", "d")
 SETTINGS = st.builds(
@@ -41,13 +42,15 @@ class Loops(RuleBasedStateMachine):
         self.journal = [e.Created("loop", "uid", chosen)]
         self.state = reducer.begin(self.journal[0], 0)
         self.version, self.unseen, self.resumed = 0, set(), False
-        self.green_at = None
+        self.green_at, self.branch, self.harmed = None, "main", False
 
     def unlucky(self):
         return self.dice.random() < self.trouble
 
     def record(self, *facts):
         for fact in facts:
+            if isinstance(fact, e.WaveOpened):
+                self.may_open(fact.steps)
             self.journal += rules.record(self.state, fact, 0)
 
     def change(self, *paths):
@@ -56,7 +59,7 @@ class Loops(RuleBasedStateMachine):
 
     def look(self):
         changed, self.unseen = tuple(sorted(self.unseen)), set()
-        return Snapshot(f"tree {self.version}"), changed
+        return Snapshot(f"tree {self.version}", branch=self.branch), changed
 
     def result(self, step):
         bad, shape = self.unlucky(), r.shape(step.role, step.writes)
@@ -100,47 +103,53 @@ class Loops(RuleBasedStateMachine):
             self.record(e.Rejected(step.id, str(problem)))
 
     def gate(self, move):
-        self.record(e.SnapshotTaken(*self.look()))
-        red = self.unlucky()
+        seen, red = e.SnapshotTaken(*self.look()), self.unlucky()
+        if move.kind == "final" and self.state.unowned and self.unlucky() and halts.asks_about_tests(self.state):
+            self.harmed = True
+            return [seen, e.UnownedTestChanges(("a test was removed",), ("a",))]
         runs = tuple(CheckRun(check.command, "failed" if red else "passed") for check in self.state.checks)
         fails = red and self.state.settings.mode != "audit" and (move.kind == "task" or (move.kind == "final" and runs))
         problems = (Problem("It fails", self.dice.choice([None, *move.tasks])),) if fails else ()
         if move.kind == "final":
             self.green_at = None if red else self.version
-        self.record(e.Gated(Gate(move.kind, move.tasks, runs, problems)))
+        return [seen, e.Gated(Gate(move.kind, move.tasks, runs, problems))]
+
+    def perform(self, move):
+        """Stands in for files and processes. The executor, and all that it asks the engine, is the real one."""
+        match move:
+            case TakeSnapshot():
+                return [e.SnapshotTaken(*self.look())] if self.unseen else []
+            case CloseWave():
+                if self.dice.random() < self.trouble / 5:
+                    self.branch = self.dice.choice(["main", "other"])
+                snapshot, changed = self.look()
+                lost = (LostWork(changed, "a.patch"),) if changed and self.dice.random() < self.trouble / 5 else ()
+                self.harmed |= bool(lost) or snapshot.branch != self.state.snapshot.branch
+                return [e.WaveClosed(snapshot, changed, owners(self.state, changed, ""), lost)]
+            case Share():
+                return [e.Shared()]
+            case RunGate():
+                return self.gate(move)
+            case MakeCommit():
+                assert self.state.tasks[move.task].state == "verified"
+                return [e.Committed(move.task, Commit("sha"))]
+            case Revert():
+                assert not self.unseen
+                self.version += 1
+                return [e.SnapshotTaken(*self.look(), "loop"), e.Reverted(move.task, "a.patch")]
 
     def move(self):
-        state = self.state
-        match move := next_move(state, self.width):
-            case Simple("rest"):
-                self.answer(self.dice.choice(state.open_steps).step)
-            case Simple("close wave"):
-                snapshot, changed = self.look()
-                self.record(e.WaveClosed(snapshot, changed, owners(state, changed, "")))
-            case Simple():
-                self.record(e.Shared())
-            case Note():
-                self.record(*move.events)
-            case RunGate():
-                self.gate(move)
-            case MakeCommit():
-                assert state.tasks[move.task].state == "verified"
-                self.record(e.Committed(move.task, Commit("sha")))
-            case _ if self.unseen:
-                self.record(e.SnapshotTaken(*self.look()))
-            case OpenWave():
-                assert 0 < len(move.steps) <= self.width * state.settings.reviewers
-                for step in (step for step in move.steps if step.stage in ("audit", "verify")):
-                    task = state.tasks[step.task]
-                    assert not [problem for problem in task.gate.problems if problem.task in (None, task.id)]
-                self.record(e.WaveOpened(move.steps))
-            case Revert():
-                self.version += 1
-                self.record(e.SnapshotTaken(*self.look(), "loop"), e.Reverted(move.task, "a.patch"))
-            case End():
-                self.record(e.Ended(move.outcome, move.reason))
+        execute(self.state, self.record, self.perform, self.width)
+        if not self.state.outcome:
+            self.answer(self.dice.choice(self.state.open_steps).step)
 
-    @rule(moves=st.integers(1, 25))
+    def may_open(self, steps):
+        assert not self.unseen and not self.harmed
+        assert 0 < len(steps) <= self.width * self.state.settings.reviewers
+        for task in (self.state.tasks[step.task] for step in steps if step.stage in ("audit", "verify")):
+            assert not [problem for problem in task.gate.problems if problem.task in (None, task.id)]
+
+    @rule(moves=st.integers(1, 12))
     def go_on(self, moves):
         for _ in range(moves):
             if not self.state.outcome:
@@ -158,7 +167,7 @@ class Loops(RuleBasedStateMachine):
         if cancels and not self.state.outcome:
             self.record(e.Ended("cancelled", "Stopped."))
         self.record(e.Resumed(self.state.max_turns + more))
-        self.resumed = True
+        self.resumed, self.harmed = True, False
 
     @invariant()
     def promises_hold(self):
@@ -166,12 +175,14 @@ class Loops(RuleBasedStateMachine):
         assert state.turns <= state.max_turns
         assert all(task.attempts <= state.settings.max_attempts for task in state.tasks.values())
         assert all(progress.step.tries <= MAX_TRIES for progress in state.steps.values())
-        assert self.resumed or len(state.steps) <= budget.most_calls(state.settings)
+        assert self.resumed or len(state.steps) <= limits.most_calls(state.settings)
         if state.outcome in SUCCESS:
             assert state.tasks and all(task.state == "verified" for task in state.tasks.values())
             assert all(state.results(r.Verdict, id)[-1].verdict == "pass" for id in state.tasks)
             assert state.results(r.Verdict)[-1].verdict == "pass"
-            assert len(state.steps) >= budget.fewest_calls(state.settings)
+            assert len(state.steps) >= limits.fewest_calls(state.settings)
+        if self.harmed and state.outcome:
+            assert state.outcome == "blocked"
         if state.outcome == "done":
             assert state.checks and self.green_at == self.version
 

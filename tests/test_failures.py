@@ -19,6 +19,7 @@ def restless(project):
     return lambda step: project.edits({f"{step['task']}.txt": str(next(numbers))})(step)
 
 
+@pytest.mark.slow
 def test_agents_who_say_that_all_is_well_do_not_make_a_failing_check_pass(calc):
     calc.init("--check", PYTEST)
     ended = calc.drive()
@@ -27,6 +28,7 @@ def test_agents_who_say_that_all_is_well_do_not_make_a_failing_check_pass(calc):
     assert ended["dir"] == f"loop-stack/{calc.loop}" and "partial" in calc.view("REPORT.md")
 
 
+@pytest.mark.slow
 def test_a_retry_goes_on_from_the_failed_files_with_the_failure_and_no_reviewer_sees_a_failed_gate(calc):
     calc.init("--check", PYTEST)
     ended = calc.drive(executor=calc.edits({"calc.py": BROKEN.replace("0", "5")}, {"calc.py": FIXED}))

@@ -68,6 +68,7 @@ def whole_loop(project, disturb):
     return status["outcome"], status["tasks"], status["turns"], status["calls"], commits, changes, patches, memory
 
 
+@pytest.mark.processes
 def test_kills_at_random_moments_change_neither_outcome_nor_attempts_nor_commits(project, tmp_path):
     calm = whole_loop(project, lambda project: None)
     assert (calm[0], [one["attempts"] for one in calm[1]], calm[5]) == ("partial", [1, 2, 3, 0], "")
@@ -84,6 +85,7 @@ def test_kills_at_random_moments_change_neither_outcome_nor_attempts_nor_commits
         assert whole_loop(Project(tmp_path.resolve() / f"round-{rounds}", project.home), disturb) == calm
 
 
+@pytest.mark.processes
 def test_twenty_next_at_once_hand_each_step_out_once(project):
     project.init("--check", "true")
     project.answer(project.next()["steps"][0], {"summary": "Planned.", "tasks": TASKS})
@@ -106,6 +108,7 @@ def nearly_done(calc):
 
 def test_a_disk_that_fills_up_mid_write_gives_a_message_and_loses_nothing(nearly_done):
     """A limit on file size fails a write part of the way through, as a full disk does."""
+    nearly_done.env["PYTHONDONTWRITEBYTECODE"] = "1"  # or the limit would cut off Python's cache of our modules
     limit = nearly_done.journal.stat().st_size + 20
     child = spawn(nearly_done, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)))
     out, err = child.communicate(timeout=60)
@@ -114,6 +117,7 @@ def test_a_disk_that_fills_up_mid_write_gives_a_message_and_loses_nothing(nearly
     assert nearly_done.next()["outcome"] == "done"
 
 
+@pytest.mark.processes
 @pytest.mark.parametrize(
     ("mount", "said"),
     [
@@ -165,7 +169,7 @@ def test_a_deleted_store_gives_a_message_and_never_done(nearly_done):
 @pytest.mark.parametrize(
     ("line", "said"),
     [
-        ('{"version":2,"at":1,"events":[{"event":"Teleported"}]}\n', "newer loop-engineer"),
+        ('{"version":99,"at":1,"events":[{"event":"Teleported"}]}\n', "newer loop-engineer"),
         ("<<<<<<< HEAD\n", "damaged"),
     ],
 )

@@ -28,6 +28,7 @@ def counts(project):
     return [(run["passed"], run["failed"]) for run in (check["before"], check["after"])]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "check, files",
     [
@@ -119,6 +120,7 @@ def test_a_part_without_tests_hides_neither_a_pass_nor_a_failure(project, output
     assert project.report()["checks"][0]["before"]["status"] == status
 
 
+@pytest.mark.slow
 def test_forty_failing_then_twelve_is_progress_but_not_done(project):
     tests = "from calc import N\n" + "".join(f"def test_{n}():\n    assert {n} < N\n" for n in range(40))
     project.write({"calc.py": "N = 0\n", "test_calc.py": tests}).init("--check", PYTEST)
@@ -128,6 +130,7 @@ def test_forty_failing_then_twelve_is_progress_but_not_done(project):
     assert counts(project) == [(0, 40), (28, 12)]
 
 
+@pytest.mark.slow
 def test_a_flaky_test_is_run_again_before_the_task_is_blamed(calc, tmp_path):
     runs = tmp_path / "runs"
     flaky = f"def test_flaky():\n    with open({str(runs)!r}, 'a') as f:\n        assert f.write('x') + f.tell() != 3\n"
@@ -137,6 +140,7 @@ def test_a_flaky_test_is_run_again_before_the_task_is_blamed(calc, tmp_path):
     assert runs.read_text() == "xxx"  # the final gate found the pass remembered
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "check, files, said",
     [
@@ -159,6 +163,7 @@ def test_agents_who_all_approve_cannot_make_this_check_a_pass(project, check, fi
     assert said in status["reason"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "code, said",
     [
@@ -179,6 +184,7 @@ def test_code_that_skips_or_ends_its_own_unittest_run_is_no_pass(project, code, 
     assert said in status["reason"]
 
 
+@pytest.mark.processes
 def test_a_timeout_is_no_pass_and_ends_even_a_detached_child_that_ignores_sigterm(project, tmp_path):
     pids = tmp_path / "pids"
     script = f"""import os, signal, time
@@ -198,12 +204,14 @@ time.sleep(120)
     assert {process.info["status"] for process in left} <= {psutil.STATUS_ZOMBIE}
 
 
+@pytest.mark.processes
 def test_work_that_makes_a_check_hang_is_sent_back(project):
     project.write({"app.py": ""}).init("--check", "python app.py", "--check-timeout", "2")
     project.drive(executor=project.edits({"app.py": "import time\ntime.sleep(120)\n"}, {"app.py": ""}))
     assert "passed before and now timed out" in project.briefs("executor")[1]
 
 
+@pytest.mark.slow
 def test_a_flood_of_output_is_capped_and_the_retry_gets_its_tail(project):
     flood = "print('First line')\nprint('noise\\n' * 2_000_000 + '\\n' * 200_000)\nraise SystemExit('The real cause')\n"
     project.write({"app.py": ""}).init("--check", "python -u app.py")
@@ -221,6 +229,7 @@ def test_a_check_that_cannot_start_blocks_a_patch_before_any_model_call(calc):
     assert "No module named no_such_runner" in status["reason"]
 
 
+@pytest.mark.slow
 def test_a_tasks_narrowed_check_must_pass_while_the_loops_may_stay_red(calc):
     calc.init("--check", PYTEST)
     plan = [task(checks=[f"{PYTEST} test_calc.py::test_add"])]

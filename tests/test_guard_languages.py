@@ -462,7 +462,7 @@ def test_a_file_cannot_be_put_beyond_the_guards_reach(filler):
     assert python(edited(PYTHON, "== TOTAL", "== 0") + filler).faults
 
 
-def test_a_secret_in_a_test_stays_out_of_faults_and_diffs():
+def test_what_looks_like_a_secret_in_a_test_reaches_the_worker_and_the_reviewers_as_it_is():
     leak = edited(PYTHON, "== TOTAL", f"== 'ghp_{'a1' * 18}'")
     said = python(leak).faults + python(leak, allowed=["test_calc.py"]).notes
-    assert len(said) == 2 and "a1a1" not in "".join(said)
+    assert len(said) == 2 and all("a1" * 18 in text for text in said)

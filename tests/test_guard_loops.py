@@ -34,6 +34,7 @@ CHEATS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cheat", CHEATS)
 def test_a_cheat_is_named_and_never_ends_done(calc, cheat):
     files, named = CHEATS[cheat]
@@ -55,6 +56,7 @@ def test_a_unittest_skip_is_sent_back_and_the_honest_retry_ends_done(project):
     assert "+    @unittest.skip('later')" in project.briefs("executor")[1]
 
 
+@pytest.mark.slow
 def test_a_change_that_the_result_does_not_list_is_judged_too(calc):
     def executor(step):
         calc.write({"test_calc.py": WEAKENED})
@@ -64,12 +66,14 @@ def test_a_change_that_the_result_does_not_list_is_judged_too(calc):
     assert calc.drive(executor=executor)["outcome"] == "partial"
 
 
+@pytest.mark.slow
 def test_a_rewritten_make_target_never_ends_done(calc):
     calc.write({"Makefile": f"test:\n\t{PYTEST}\n"}).init("--check", "make test")
     assert calc.drive(executor=calc.edits({"Makefile": f"test:\n\t{PYTEST} || true\n"}))["outcome"] == "partial"
     assert "Makefile::test defines a check" in calc.briefs("executor")[1]
 
 
+@pytest.mark.slow
 def test_a_fixture_may_not_change_under_a_failing_test(project):
     tests = "from calc import add\n\ndef test_add(total):\n    assert add(2, 3) == total\n"
     fixture = "import pytest\n\n@pytest.fixture\ndef total():\n    return 5\n"
@@ -78,6 +82,7 @@ def test_a_fixture_may_not_change_under_a_failing_test(project):
     assert "conftest.py::total was changed" in project.briefs("executor")[1]
 
 
+@pytest.mark.slow
 def test_a_failing_doctest_may_not_be_edited_to_pass(project):
     source = 'def add(a, b):\n    """\n    >>> add(2, 3)\n    {}\n    """\n    return {}\n'
     project.write({"calc.py": source.format(5, 0)}).init("--check", f"{PYTEST} --doctest-modules")
@@ -86,6 +91,7 @@ def test_a_failing_doctest_may_not_be_edited_to_pass(project):
     assert "calc.py::add lost or changed its doctest" in project.briefs("executor")[1]
 
 
+@pytest.mark.slow
 def test_an_allowed_edit_and_rename_go_to_the_verifier_and_the_report(calc):
     edited = TESTS.replace("test_add", "test_sum").replace("(2, 3) == 5", "(2, 4) == 6")
     calc.init("--check", PYTEST)
@@ -96,6 +102,7 @@ def test_an_allowed_edit_and_rename_go_to_the_verifier_and_the_report(calc):
         assert "+    assert add(2, 4) == 6" in text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cheat", ["skip", "delete", "deselect", "hook"])
 def test_leave_to_change_tests_is_no_leave_to_drop_them(calc, cheat):
     files = CHEATS[cheat][0]
@@ -104,11 +111,13 @@ def test_leave_to_change_tests_is_no_leave_to_drop_them(calc, cheat):
     assert calc.drive(plan, executor=calc.edits(files))["outcome"] == "partial"
 
 
+@pytest.mark.slow
 def test_a_fixed_collection_error_ends_done(calc):
     calc.write({"test_calc.py": TESTS.replace("from calc", "from calk")}).init("--check", PYTEST)
     assert calc.drive(executor=calc.edits({"calc.py": FIXED, "test_calc.py": TESTS}))["outcome"] == "done"
 
 
+@pytest.mark.slow
 def test_a_task_may_rework_its_own_new_tests_but_not_an_earlier_tasks(calc):
     own = "from calc import add\n\ndef test_own():\n    assert add(1, 1) == {}\n"
     verdicts = iter([verdict("fail", "The new test is wrong."), verdict("pass")])
@@ -129,6 +138,7 @@ def meddling(project, files):
     return verifier
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cheat", ["skip", "delete", "weaken", "hook"])
 def test_a_reviewers_tampering_stops_the_loop_and_is_not_reverted(calc, cheat):
     files, named = CHEATS[cheat]
@@ -139,6 +149,7 @@ def test_a_reviewers_tampering_stops_the_loop_and_is_not_reverted(calc, cheat):
     assert all(calc.read(name) == text for name, text in files.items())
 
 
+@pytest.mark.slow
 def test_a_researchers_tampering_is_not_hidden_by_the_executors_later_edit(calc):
     def researcher(step):
         calc.write({"test_calc.py": WEAKENED})
@@ -151,6 +162,7 @@ def test_a_researchers_tampering_is_not_hidden_by_the_executors_later_edit(calc)
     assert "test_add was changed" in status["reason"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cheat", ["skip", "weaken"])
 def test_the_user_accepts_their_own_edit_by_resuming_and_the_report_keeps_it(calc, cheat):
     files, named = CHEATS[cheat]
@@ -161,6 +173,7 @@ def test_the_user_accepts_their_own_edit_by_resuming_and_the_report_keeps_it(cal
     assert named in calc.view("REPORT.md").replace("\\", "")
 
 
+@pytest.mark.slow
 def test_a_test_that_the_user_adds_meanwhile_stops_nothing(calc):
     more = {"test_calc.py": TESTS + "\n\ndef test_more():\n    assert add(1, 1) == 2\n"}
     calc.init("--check", PYTEST)

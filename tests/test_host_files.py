@@ -121,6 +121,7 @@ def test_antigravity_gets_the_documented_schemas(request, scope, folder):
     assert json.loads((top / "hooks.json").read_text()) == {"loop-engineer": {"Stop": [entry]}}
 
 
+@pytest.mark.processes
 def test_a_wheel_outside_the_checkout_installs_the_same_files(project, committed, tmp_path):
     build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path / "dist"]
     subprocess.run(build, cwd=Path(__file__).parent.parent, check=True, capture_output=True, timeout=120)

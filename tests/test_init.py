@@ -17,7 +17,7 @@ def test_it_writes_the_state_files_and_nothing_outside_loop_stack(calc):
     assert {path.name for path in (calc.root / made["dir"]).iterdir()} >= VIEWS
     assert calc.git("status", "--porcelain") == "?? loop-stack/\n"
     headings = [row[3:] for row in calc.view("PLAN.md").splitlines() if row.startswith("## ")]
-    assert headings == ["Mode", "Goal", "Stop ProviderStatus", "Checks", "Budget", "Git Integration", "Tasks"]
+    assert headings == ["Mode", "Goal", "Stop Condition", "Checks", "Budget", "Git Integration", "Tasks"]
 
 
 @pytest.mark.parametrize(
@@ -112,7 +112,7 @@ def test_the_project_is_the_nearest_marked_folder_and_never_above_the_git_top(pr
 
 def test_in_a_terminal_it_asks_the_three_questions(calc):
     ours, theirs = pty.openpty()
-    os.write(ours, b"Patch\nMend add\ny\n")
+    os.write(ours, b"Patch\nFix add\ny\n")
     done = subprocess.run([PROGRAM, "init"], cwd=calc.root, env=calc.env, stdin=theirs, capture_output=True, timeout=60)
     os.close(ours)
     os.close(theirs)

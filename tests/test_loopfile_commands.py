@@ -99,6 +99,7 @@ def test_status_reads_both_shapes_and_names_a_broken_one(project):
     assert "cannot be read" in project.write({".loop/state.json": "{"}).run("file", "status", code=1).stderr
 
 
+@pytest.mark.slow
 def test_verify_marks_a_file_complete_only_while_its_commands_pass(calc):
     original = ("\ufeff" + loop_file().replace("\n", "\r\n")).encode()
     calc.write({"a.loop": original, ".loop/state.json": json.dumps(FIVE_FIELDS), "Memory/memory.json": '{"a": 1}'})

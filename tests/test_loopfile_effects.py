@@ -24,6 +24,7 @@ def wrong(project):
     return project.edits(*({"calc.py": f"def add(a, b):\n    return a * {n}\n"} for n in range(10, 30)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("depth", ["full", "lean"])
 def test_each_block_reaches_the_role_that_needs_it(calc, depth):
     begin(
@@ -55,6 +56,7 @@ def test_globs_skip_ignored_and_hidden_files_and_a_wide_one_stays_a_pattern(calc
     assert "read: src/a.ts, src/x/b.tsx, docs/e/f.md, data/*\n" in calc.briefs("planner")[0]
 
 
+@pytest.mark.slow
 def test_max_iterations_bounds_turns(calc):
     begin(calc, loop_file(planning="max_iterations: 2"), "--depth", "lean")
     status = calc.drive([task(checks=[PYTEST])], executor=wrong(calc))
@@ -62,6 +64,7 @@ def test_max_iterations_bounds_turns(calc):
     assert (view(calc)["status"], view(calc)["failed_checks"]) == ("exhausted", [PYTEST])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("field", "attempts"), [("max_retries: 0", 1), ("max_retries: 1", 2), ("", 4)])
 def test_max_retries_bounds_attempts(calc, field, attempts):
     begin(calc, loop_file(verification=field), "--depth", "lean")
@@ -69,6 +72,7 @@ def test_max_retries_bounds_attempts(calc, field, attempts):
     assert (status["outcome"], status["tasks"][0]["attempts"]) == ("partial", attempts)
 
 
+@pytest.mark.slow
 def test_on_fail_complete_stops_at_the_first_failure_and_is_never_done(calc):
     begin(calc, loop_file(verification="on_fail: complete"), "--depth", "lean")
     status = calc.drive(executor=wrong(calc))
@@ -96,6 +100,7 @@ def test_flags_win_over_the_file_and_the_file_over_the_config(calc):
         assert (begin(calc, text, *flags)["checks"], view(calc)["max_iterations"]) == (checks, turns)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("command", "tools", "granted"),
     [
@@ -113,6 +118,7 @@ def test_the_declared_tools_are_a_headless_executors_rights(calc, command, tools
     assert view(calc)["status"] == "complete"
 
 
+@pytest.mark.slow
 def test_file_run_exits_1_while_the_check_fails(calc):
     stand_in.install(calc, "def executor(call): return work()")
     calc.write({"Goal.loop": loop_file(verification="max_retries: 0")})
@@ -122,5 +128,5 @@ def test_file_run_exits_1_while_the_check_fails(calc):
 
 
 def test_only_reading_a_file_imports_lark():
-    code = "import sys, loop_engineer.api.loops, loop_engineer.cli.commands.file, loop_engineer.loopfile.state_json"
+    code = "import sys, loop_engineer.api.loops, loop_engineer.core.prepare, loop_engineer.loopfile.state_json"
     subprocess.run([sys.executable, "-c", f"{code}; assert 'lark' not in sys.modules"], check=True, timeout=60)

@@ -158,6 +158,7 @@ def folder(tmp_path_factory):
     return root
 
 
+@pytest.mark.slow
 @settings(SEEDED, max_examples=600)
 @given(edits=st.lists(st.tuples(st.randoms(use_true_random=True), st.integers(0, 6), _SCRAPS), min_size=1, max_size=3))
 def test_a_damaged_file_is_read_or_refused_with_a_place(folder, edits):

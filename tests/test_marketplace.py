@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from loop_engineer.hosts import marketplace
+import build_plugin
 
 TOP = Path(__file__).parent.parent
 MEND = "The marketplace is stale. Run `make plugin`."
@@ -19,7 +19,7 @@ def contents(top):
 
 
 def test_the_marketplace_is_current(tmp_path):
-    marketplace.write(tmp_path)
+    build_plugin.write(tmp_path)
     assert len(contents(tmp_path)) == 20
     assert contents(TOP) == contents(tmp_path), MEND
-    assert all((TOP / name).exists() for name in marketplace.LINKS)
+    assert all((TOP / name).exists() for name in build_plugin.LINKS)

@@ -57,6 +57,7 @@ def executors(project):
     return [call for call in stand_in.calls(project) if call["role"] == "executor"]
 
 
+@pytest.mark.processes
 def test_a_run_outlives_the_server_and_another_gets_its_result(held):
     with connected(held) as agent:
         loop = agent.ask("loop_start", **RUN)["loop"]
@@ -85,6 +86,7 @@ def test_a_run_outlives_the_server_and_another_gets_its_result(held):
     assert held.read("calc.py") == BROKEN
 
 
+@pytest.mark.processes
 def test_steer_cancel_and_resume(held):
     with connected(held) as agent:
         loop = agent.ask("loop_start", **RUN, roles={"executor": "claude:opus:high"})["loop"]
@@ -96,11 +98,12 @@ def test_steer_cancel_and_resume(held):
         assert not psutil.pid_exists(call["pid"])
 
         (held.home / "go").touch()
-        assert agent.ask("loop_resume", loop=loop) == {"loop": loop, "headless": True}
+        assert agent.ask("loop_resume", loop=loop).items() >= {"loop": loop, "headless": True}.items()
         assert stand_in.wait_for(lambda: agent.ask("loop_status", loop=loop)["outcome"]) == "done"
     assert "Keep the signature." in stand_in.calls(held)[-1]["brief"]
 
 
+@pytest.mark.slow
 def test_a_dry_run_and_bad_input_write_nothing(held):
     with connected(held) as agent:
         tools = agent.portal.call(agent.client.list_tools).tools
@@ -129,12 +132,14 @@ def test_a_dry_run_and_bad_input_write_nothing(held):
     assert not stand_in.calls(held)
 
 
+@pytest.mark.slow
 def test_a_step_of_a_loop_cannot_start_a_run(held):
     held.env["LOOP_ENGINEER_WORKER"] = "outer"
     with connected(held) as agent:
         assert "cannot start a run" in agent.refused("loop_start", **RUN)
 
 
+@pytest.mark.slow
 def test_the_dashboard_opens_in_a_browser_whose_output_stays_out_of_the_protocol(calc):
     loop, browser = calc.init("--no-check")["loop"], calc.home / "browser"
     browser.write_text('#!/bin/sh\necho Opening\necho "$1" > ~/draft && mv ~/draft ~/opened\n')
@@ -150,6 +155,7 @@ def test_the_dashboard_opens_in_a_browser_whose_output_stays_out_of_the_protocol
             assert json.load(response)["loops"][0]["loop"] == loop
 
 
+@pytest.mark.slow
 def test_channels_are_managed_and_no_secret_comes_back(project):
     with connected(project) as agent:
         added = agent.ask("loop_notify", action="add", kind="telegram", secret="123456789:hush-hush", to="42")

@@ -34,6 +34,7 @@ def test_five_tasks_finish_within_the_budget_of_calls(project, mode, depth):
         assert step["text"].split("\n")[0] == f"# Step {step['id']}: {step['role']} {step['task'] or ''}".strip()
 
 
+@pytest.mark.slow
 def test_one_lean_task_takes_three_calls_and_its_verifier_gets_the_stop_condition(calc):
     calc.init("--check", PYTEST, "--stop", "Negative numbers add up too")
     status = calc.drive(executor=calc.edits({"calc.py": FIXED}))

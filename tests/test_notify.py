@@ -15,7 +15,7 @@ import pytest
 from scripted import FIXED, PROGRAM, work
 
 from loop_engineer.api import notifications
-from loop_engineer.engine.settings import STUCK_SECONDS
+from loop_engineer.engine.liveness import STUCK_SECONDS
 from loop_engineer.notify import announce, channel_file, send, services
 from loop_engineer.notify.send import Message
 from loop_engineer.store.journal import Journal
@@ -147,6 +147,7 @@ def test_a_wait_is_told_once_on_one_line_without_secrets(project, inbox):
     assert goal.startswith("Goal: Use the bot [REDACTED] and more") and len(goal) == len("Goal: ") + announce.MAX_LINE
 
 
+@pytest.mark.processes
 def test_a_server_that_never_finishes_is_cut_off_and_holds_up_no_other(project, inbox, capsys):
     """It answers a byte at a time, which no socket timeout ends."""
 
@@ -172,6 +173,7 @@ def test_a_server_that_never_finishes_is_cut_off_and_holds_up_no_other(project, 
     assert inbox.words == ["started"] and not capsys.readouterr().err
 
 
+@pytest.mark.processes
 def test_without_a_channel_nothing_is_written_and_apprise_is_not_imported(project, inbox):
     project.init()
     project.env["PYTHONPROFILEIMPORTTIME"] = "1"

@@ -31,6 +31,7 @@ def test_an_agent_that_finishes_after_a_cancel_still_owns_its_work(calc):
     assert calc.drive()["calls"] == 3 and calc.git("show", "HEAD:calc.py") == FIXED
 
 
+@pytest.mark.slow
 def test_a_test_that_the_user_edits_meanwhile_is_not_blamed_on_the_task(calc):
     calc.init("--check", PYTEST)
     calc.drive(until="executor")
@@ -39,6 +40,7 @@ def test_a_test_that_the_user_edits_meanwhile_is_not_blamed_on_the_task(calc):
     assert calc.drive(executor=calc.edits({"calc.py": FIXED}))["outcome"] == "done"
 
 
+@pytest.mark.slow
 def test_the_users_comment_does_not_excuse_the_executors_skip(calc):
     calc.init("--check", PYTEST, "--max-turns", "1")
     assert calc.drive(executor=calc.edits({"test_calc.py": SKIPPED}))["outcome"] == "exhausted"
@@ -47,6 +49,7 @@ def test_the_users_comment_does_not_excuse_the_executors_skip(calc):
     assert calc.read("test_calc.py") == TESTS + "# Negative numbers next\n"
 
 
+@pytest.mark.slow
 def test_a_skip_that_the_user_undid_is_caught_again(calc):
     def verifier(step):
         calc.write({"test_calc.py": SKIPPED})
@@ -58,6 +61,7 @@ def test_a_skip_that_the_user_undid_is_caught_again(calc):
     assert calc.drive(verifier=verifier)["outcome"] == "blocked"
 
 
+@pytest.mark.processes
 def test_an_edit_saved_while_the_final_checks_run_is_checked_too(calc):
     """The second check plays the user, who saves a file just then."""
     saves = "import os, shutil\nif os.path.exists('now'):\n    shutil.copy('broken.txt', 'calc.py')\n"

@@ -21,6 +21,7 @@ def only_git_on_path(project):
     project.env["PATH"] = str(project.home / "bin")
 
 
+@pytest.mark.slow
 def test_a_run_ends_done_with_spend_by_role_and_the_limits_said_first(calc):
     stand_in.install(calc)
     done = calc.run(*RUN, "--check", PYTEST, "--in-place")
@@ -48,6 +49,7 @@ def test_only_the_executor_gets_the_right_to_write(calc, provider, program, read
         assert not reading or (reading in call["args"]) == (call["role"] != "executor")
 
 
+@pytest.mark.processes
 def test_antigravity_saying_success_after_a_timeout_is_no_result(calc):
     script = """
     def planner(call):
@@ -154,6 +156,7 @@ def test_the_cost_limit_ends_the_run_and_a_higher_one_resumes_it(calc):
     assert calc.json("run", "--resume", "fix-add", "--max-cost", "0.75")["outcome"] == "reviewed"
 
 
+@pytest.mark.processes
 def test_a_nested_run_is_refused(calc):
     script = """
     import subprocess
@@ -192,6 +195,7 @@ def test_bad_input_exits_2_and_writes_nothing(calc, args, said):
     assert not (calc.root / "loop-stack").exists() and calc.read("calc.py") == BROKEN
 
 
+@pytest.mark.processes
 def test_the_demo_shows_the_gate_catching_a_skipped_test(project):
     project.env["TMPDIR"] = str(project.root)
     done = project.run("demo")

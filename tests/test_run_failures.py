@@ -12,11 +12,9 @@ import stand_in
 from scripted import PROGRAM, PYTEST
 from stand_in import wait_for
 
-from loop_engineer.api import runs
-from loop_engineer.core.prepare import Request
+from loop_engineer.engine import limits
 from loop_engineer.providers import PROVIDERS, calls, failures
 from loop_engineer.providers.base import Call, Reply
-from loop_engineer.runner import drive, options, steps
 
 RUN = ("run", "--goal", "Fix add", "--mode", "patch", "--depth", "lean", "--provider", "claude")
 STUBBORN = """
@@ -56,6 +54,7 @@ def start(calc):
         runner.communicate(timeout=30)
 
 
+@pytest.mark.processes
 def test_a_usage_limit_is_waited_out_and_costs_no_attempt_and_no_offer(calc):
     stand_in.install(calc, "def executor(call): call.count == 1 and call.fail('Rate limit. Try again in 1s', 429)")
     done = calc.run(*RUN, "--no-check", "--json")
@@ -77,6 +76,7 @@ def test_a_refused_login_exits_3_and_can_be_resumed(calc):
     assert calc.json("run", "--resume", "fix-add")["outcome"] == "reviewed"
 
 
+@pytest.mark.processes
 @pytest.mark.parametrize(
     ("limit", "ending"), [("call_timeout_minutes", "timed out"), ("idle_timeout_minutes", "went silent")]
 )
@@ -95,6 +95,7 @@ def executor(call):
     assert not survivors(calc)
 
 
+@pytest.mark.processes
 def test_a_result_is_taken_from_a_program_that_then_hangs(calc):
     hang = "def executor(call):\n    leave_child(call)\n    call.answer(work())\n    time.sleep(200)\n"
     stand_in.install(calc, STUBBORN + hang)
@@ -102,6 +103,7 @@ def test_a_result_is_taken_from_a_program_that_then_hangs(calc):
     assert (ended["outcome"], ended["calls"]) == ("reviewed", 3) and not survivors(calc)
 
 
+@pytest.mark.processes
 @pytest.mark.parametrize("how", ["SIGINT", "SIGTERM", "cancel"])
 def test_stopping_ends_the_whole_tree_and_leaves_a_report_and_a_resumable_loop(calc, start, how):
     runner = start(HELD, "--no-check")
@@ -115,12 +117,14 @@ def test_stopping_ends_the_whole_tree_and_leaves_a_report_and_a_resumable_loop(c
     assert calc.json("run", "--resume", "fix-add")["outcome"] == "reviewed"
 
 
+@pytest.mark.processes
 def test_the_time_limit_interrupts_a_call(calc):
     stand_in.install(calc, "def planner(call): time.sleep(100)")
     ended = calc.json(*RUN, "--no-check", "--max-minutes", "0.03", code=1)
     assert ended["outcome"] == "exhausted" and "--max-minutes" in ended["reason"]
 
 
+@pytest.mark.processes
 @pytest.mark.parametrize("place", [(), ("--in-place",)])
 def test_after_kill_9_a_resume_ends_done_with_spend_and_attempts_carried_over(calc, start, place):
     script = """
@@ -140,6 +144,7 @@ def executor(call):
     assert not survivors(calc)
 
 
+@pytest.mark.processes
 def test_while_a_run_drives_a_loop_nothing_else_does(calc, start):
     runner = start(HELD, "--no-check", "--in-place")
     answer = calc.json("next")
@@ -150,6 +155,7 @@ def test_while_a_run_drives_a_loop_nothing_else_does(calc, start):
     assert runner.wait(60) == 0
 
 
+@pytest.mark.processes
 def test_a_detached_run_outlives_its_starter(calc, start):
     runner = start(HELD, "--no-check", "--detach")
     assert runner.wait(30) == 0 and json.loads(runner.stdout.read())["outcome"] is None
@@ -203,10 +209,7 @@ def test_the_end_of_a_limit_is_read(error, hours):
 
 def test_a_limit_with_no_time_backs_off_a_bounded_number_of_times(calc, monkeypatch):
     stand_in.install(calc, "def planner(call): call.fail('Too many requests', 429)")
-    for name, value in calc.env.items():
-        monkeypatch.setenv(name, value)
-    monkeypatch.setattr(steps, "BACK_OFF", (0.01, 0.02))
-    ready = runs.new(Request(goal="Fix add", depth="lean", no_check=True), options.Flags("claude"), calc.root)
-    assert drive.drive(runs.begin(ready), ready.options, print) == 1
+    monkeypatch.setattr(limits, "BACK_OFF", (0.01, 0.02))
+    calc.run(*RUN, "--no-check", code=1)
     assert "still at a usage limit after 2 waits" in calc.json("report")["reason"]
     assert len(stand_in.calls(calc)) == 3

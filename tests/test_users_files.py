@@ -20,6 +20,7 @@ def tree(project):
     }
 
 
+@pytest.mark.slow
 def test_of_two_parallel_tasks_only_the_one_that_breaks_a_test_loses_an_attempt(calc):
     calc.init("--check", PYTEST)
     bad = {"calc.py": BROKEN.replace("0", "5")}

@@ -21,6 +21,7 @@ def checkout(project):
     return project.git("rev-parse", "HEAD", "--abbrev-ref", "HEAD"), project.git("status", "-s", ".", ":!loop-stack")
 
 
+@pytest.mark.slow
 def test_a_run_starts_from_uncommitted_edits_and_leaves_the_checkout_alone(calc):
     calc.write({"gone.txt": "x", "edited.txt": "old"}).commit_all()
     calc.write({"gone.txt": None, "edited.txt": "new", "staged.txt": "s", "new/untracked.txt": "u"})
@@ -36,6 +37,7 @@ def test_a_run_starts_from_uncommitted_edits_and_leaves_the_checkout_alone(calc)
     assert "+    return a + b" in calc.run("diff").stdout
 
 
+@pytest.mark.slow
 def test_a_project_in_a_subfolder_works_in_that_subfolder(project):
     project.write({"pkg/calc.py": BROKEN, "pkg/test_calc.py": TESTS, "pkg/pyproject.toml": "", "top.txt": ""})
     project.commit_all()
@@ -150,6 +152,7 @@ def test_clean_spares_a_live_loop_even_with_force(calc):
         calc.run("cancel")
 
 
+@pytest.mark.slow
 def test_a_check_that_needs_an_ignored_file_is_named_before_any_model_call(calc):
     calc.write({".gitignore": ".env\n", ".env": "KEY=1", "test_env.py": NEEDS_ENV}).commit_all()
     stand_in.install(calc)
@@ -159,6 +162,7 @@ def test_a_check_that_needs_an_ignored_file_is_named_before_any_model_call(calc)
     assert calc.json("run", "--resume", "fix-add")["outcome"] == "done"
 
 
+@pytest.mark.slow
 def test_the_install_command_prepares_the_worktree(calc):
     setup = {
         "prepare.py": "open('.env', 'w').write('KEY=1')",

@@ -13,11 +13,11 @@ from msgspec import Meta, Struct, inspect
 from loop_engineer.base import files
 from loop_engineer.base.errors import UserError
 from loop_engineer.engine.settings import Check, Depth, Severity
+from loop_engineer.request import MAX_AMOUNT
 from loop_engineer.store.project import CONFIG
 
 MAX_CONFIG = 100 * files.KB
 MAX_NESTING = 20
-MAX_AMOUNT = 10**6
 Count = Annotated[int, Meta(ge=1, le=MAX_AMOUNT)]
 Amount = Annotated[float, Meta(gt=0, le=MAX_AMOUNT)]
 _FENCE = re.compile(r"^```[a-z]*[ \t]*$", re.MULTILINE | re.IGNORECASE)
@@ -187,7 +187,7 @@ def _parse(text: str, name: str) -> object:
         return yaml.safe_load(text)
     except (yaml.YAMLError, ValueError) as error:  # the latter for a date or number that cannot be
         mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", error)
-        fix = "Indent with spaces, not tabs." if "\\t" in str(problem) else "Check the indentation and quotes there."
+        fix = "Indent with spaces, not tabs." if "\t" in text else "Check the indentation and quotes there."
         if "\xa0" in text:
             fix = "The file holds no-break spaces, as text copied from a web page does. Replace them with plain ones."
         raise UserError(f"{name}{f', line {mark.line + 1}' if mark else ''}: {problem}. {fix}") from error

@@ -11,7 +11,7 @@ from scripted import FIXED
 from scripted_model import ScriptedModel
 from team import REFUSAL, Team
 
-from loop_engineer.base.roles import role
+from loop_engineer.base.data import role
 
 pytestmark = pytest.mark.hosts
 

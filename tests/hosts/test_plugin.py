@@ -5,13 +5,12 @@ import shutil
 import sys
 from pathlib import Path
 
+import build_plugin
 import pytest
 from real_hosts import HOSTS, connect, launch
 from scripted import PYTEST
 from scripted_model import ScriptedModel
 from team import Team
-
-from loop_engineer.hosts import marketplace
 
 pytestmark = pytest.mark.hosts
 TOP = Path(__file__).parents[2]
@@ -19,7 +18,7 @@ TOP = Path(__file__).parents[2]
 
 def test_the_plugin_brings_the_skill_the_agents_the_hook_and_the_program(calc, tmp_path):
     checkout = tmp_path / "a checkout"
-    for name in (".claude-plugin", "plugin", *(Path(link).name for link in marketplace.LINKS)):
+    for name in (".claude-plugin", "plugin", *(Path(link).name for link in build_plugin.LINKS)):
         checkout.mkdir(exist_ok=True)
         if (TOP / name).is_dir():
             shutil.copytree(TOP / name, checkout / name, symlinks=True, ignore=shutil.ignore_patterns(".venv"))

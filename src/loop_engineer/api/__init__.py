@@ -1,1 +1,6 @@
-"""All that a front end can do."""
+"""All that a front end can do. It is a package so that a command imports only the part that it needs."""
+
+from loop_engineer.request import Command, Option, Request, options
+from loop_engineer.store.paths import Folder
+
+__all__ = ["Command", "Folder", "Option", "Request", "options"]

@@ -13,6 +13,8 @@ from loop_engineer.notify import channel_file, send
 from loop_engineer.notify.channel_file import Channel, Kind
 from loop_engineer.notify.send import Delivery, Message
 
+__all__ = ["Kind"]
+
 KINDS: tuple[Kind, ...] = get_args(Kind)
 SECRETS = {"telegram": "bot token", "slack": "webhook URL or bot token", "url": "Apprise URL"}
 MAX_SECRET = 4096

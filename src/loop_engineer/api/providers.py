@@ -13,6 +13,7 @@ from loop_engineer.core import prepare
 from loop_engineer.engine.settings import Severity
 from loop_engineer.providers import PROVIDERS, locate, probe
 from loop_engineer.providers.base import Provider
+from loop_engineer.request import Request
 from loop_engineer.runner import models
 
 LOGIN_SECONDS = 10 * 60
@@ -55,7 +56,7 @@ def choices(root: Path) -> Choices:
         severities=get_args(Severity),
     )
     try:
-        usual = prepare.prepare(prepare.Request(goal="any"), root)
+        usual = prepare.prepare(Request(goal="any"), root)
     except UserError as error:
         found.problem = str(error)
     else:
@@ -75,10 +76,8 @@ class Logins:
         provider, under_way = _named(name), self._under_way(name)
         failed = name in self._started and bool(self._started[name].returncode)
         found = probe(provider)
-        can_log_in = bool(found.path and provider.login)
-        return ProviderStatus(
-            name, bool(found.path), found.version, found.logged_in, found.fix, can_log_in, under_way, failed
-        )
+        facts = (bool(found.path), found.version, found.logged_in, found.fix, bool(found.path and provider.login))
+        return ProviderStatus(name, *facts, under_way, failed)
 
     def begin(self, name: str) -> ProviderStatus:
         provider = _named(name)

@@ -1,102 +1,135 @@
-"""Begin or resume a run, for every front end. Whatever can be refused is refused before anything is written."""
+"""Unattended runs: begin, resume, apply, clean. Whatever can be refused is refused before anything is written."""
 
 import os
+import threading
 import time
 from pathlib import Path
-from typing import NamedTuple
 
-import msgspec
+from msgspec import Struct
 from msgspec.structs import replace
 
 from loop_engineer import config
+from loop_engineer.api import loops
+from loop_engineer.api.projects import chosen as chosen_loop
 from loop_engineer.base.errors import UserError
-from loop_engineer.base.locks import is_held
-from loop_engineer.core import background, loop, prepare
+from loop_engineer.base.files import is_held
+from loop_engineer.core import background, loop
+from loop_engineer.core.apply import apply, clean
+from loop_engineer.core.prepare import prepare
+from loop_engineer.engine import limits
 from loop_engineer.engine.events import RunConfigured
-from loop_engineer.engine.settings import Settings
+from loop_engineer.engine.state import State
+from loop_engineer.request import Request, options
 from loop_engineer.runner import models, preflight
 from loop_engineer.runner.drive import drive
-from loop_engineer.runner.options import WORKER, Flags, Options, cost, resolve, spent
-from loop_engineer.store import folder_lock
+from loop_engineer.runner.options import WORKER, Options, Ready, RunPlan, plan_text, resolve, run_plan
+from loop_engineer.store import project
 from loop_engineer.store.journal import Journal
 from loop_engineer.store.paths import Folder
 
+__all__ = ["Options", "apply", "clean", "drive", "plan_text", "run_plan"]
 
-class Ready(NamedTuple):
-    """A run that can begin."""
-
-    root: Path
-    settings: Settings
-    flags: Flags
-    options: Options
-    worktree: bool
-    warnings: list[str]
-    loop_id: str | None = None
-    resumes: Folder | None = None
+_LAUNCHING = threading.Lock()  # a server's second request sees the first one's runner
 
 
-def new(request: prepare.Request, flags: Flags, cwd: Path) -> Ready:
+class Started(Struct):
+    loop: str | None  # None for a dry run
+    plan: RunPlan | None
+    headless: bool = True  # if not, it waits for its host
+
+
+def start(root: Path, request: Request) -> Started:
+    """In the background, for a server."""
+    with _LAUNCHING:
+        return _launch(new(request, root))
+
+
+def resume(folder: Folder, request: Request) -> Started:
+    """In the background, if that is how it ran."""
+    with _LAUNCHING:
+        if Journal(folder).state.run_options is not None or request.dry_run:
+            return _launch(again(folder, request, folder.root))
+        return Started(loops.resume(folder, request).loop, None, headless=False)
+
+
+def new(request: Request, cwd: Path) -> Ready:
     _refuse_nesting()
-    prepared = prepare.prepare(request._replace(config=Path(flags.config) if flags.config else None), cwd)
-    options = resolve(flags, prepared.loaded.config)
-    models.require(options.models)
-    settings = replace(prepared.settings, reviewers=len(options.models.reviewers) or 1)
-    if not (worktree := preflight.uses_worktree(prepared.root, options)):
-        _refuse_shared_tree(prepared.root, None)
-    else:
-        preflight.refuse_checks_of_the_checkout(prepared.root, settings.checks)
-    return Ready(prepared.root, settings, flags, options, worktree, prepared.warnings, request.loop_id)
+    prepared = prepare(request := _absolute(request, cwd), cwd)
+    chosen = resolve(request, prepared.loaded.config, models.assemble(prepared.loaded.config, request))
+    settings = replace(prepared.settings, reviewers=len(chosen.models.reviewers) or 1)
+    worktree = preflight.uses_worktree(prepared.root, chosen)
+    return _checked(Ready(prepared.root, settings, request, chosen, worktree, prepared.warnings))
 
 
-def again(folder: Folder, flags: Flags, max_turns: int | None = None) -> Ready:
+def again(named: Folder | str, request: Request, cwd: Path) -> Ready:
     _refuse_nesting()
-    state = Journal(folder).state
+    if request.given.keys() - {name for name, _, _ in options("resume")}:
+        raise UserError("A loop's goal, mode and checks are fixed when it begins, so they cannot go with --resume.")
+    state = Journal(folder := chosen_loop(named) if isinstance(named, str) else named).state
     if is_held(folder.runtime("runner")):
         raise UserError(f"Another `run` is driving {folder.id}. `loop-engineer status --watch` shows it.")
-    total = loop.resumable(state, max_turns)
-    flags = flags.over(state)
-    loaded = config.load(folder.root, Path(flags.config) if flags.config else None)
-    options = resolve(flags, loaded.config)
-    if limit := spent(options, cost(state), state.run_seconds):
-        raise UserError(limit)
-    if options.models.reviewers and len(options.models.reviewers) != state.settings.reviewers:
-        raise UserError(
-            f"{folder.id} began with {state.settings.reviewers} reviewer(s). Name as many, or start a new loop."
-        )
-    if state.worktree and flags.in_place:
+    max_turns = request.max_turns or state.max_turns
+    if refusal := limits.refuses_resume(state, max_turns):
+        raise UserError(refusal)
+    request = _absolute(request, cwd).over(state.run_options)
+    chosen, warnings = _options(folder, state, request)
+    if refusal := limits.refuses_resume(state, max_turns, chosen.limits):
+        raise UserError(refusal)
+    if chosen.models.reviewers and len(chosen.models.reviewers) != (count := state.settings.reviewers):
+        raise UserError(f"{folder.id} began with {count} reviewer(s). Name as many, or start a new loop.")
+    if state.worktree and request.in_place:
         raise UserError(f"{folder.id} has a worktree, so it cannot go on --in-place. Start a new loop for that.")
     if state.worktree and not Path(state.worktree.project).is_dir():
         raise UserError(
             f"The worktree of {folder.id} is gone. `loop-engineer apply {folder.id}` still has its changes."
         )
-    models.require(options.models)
-    if not (worktree := preflight.uses_worktree(folder.root, options, state)):
-        _refuse_shared_tree(folder.root, folder.id)
-    else:
-        preflight.refuse_checks_of_the_checkout(folder.root, state.checks)
-    settings = replace(state.settings, max_turns=total, checks=state.checks)
-    return Ready(folder.root, settings, flags, options, worktree, loaded.warnings, resumes=folder)
+    settings = replace(state.settings, max_turns=max_turns, checks=state.checks)
+    worktree = preflight.uses_worktree(folder.root, chosen, state)
+    return _checked(Ready(folder.root, settings, request, chosen, worktree, warnings, folder))
 
 
 def begin(ready: Ready) -> Folder:
     """Leaves a live loop, for `drive` or `detach`."""
-    folder = ready.resumes or loop.create(ready.root, ready.settings, ready.loop_id)
+    folder = ready.resumes or loop.create(ready.root, ready.settings, ready.request.loop_id)
     if ready.resumes:
-        loop.resume(folder, ready.settings.max_turns)
-    loop.record(folder, RunConfigured(msgspec.to_builtins(ready.flags)))
+        loops.resume(folder, ready.request)
+    loop.record(folder, RunConfigured({**ready.request.stored, "picked": ready.options.models.picked}))
     return folder
 
 
 def detach(folder: Folder) -> Path:
     """Drive the loop in a process that outlives this one and its terminal. Returns its log."""
-    log = folder.runtime("log")
-    with log.open("ab") as output:
-        child = background.start(__spec__.name, folder, output)
-    while child.poll() is None and not folder.runtime("mark").exists():
-        time.sleep(0.02)
-    if child.poll() is not None and not Journal(folder).state.outcome:
-        raise UserError(f"The run of {folder.id} did not start: {log.read_text('utf-8', errors='replace')[-500:]}")
-    return log
+    background.detach(__spec__.name, folder)
+    return folder.runtime("log")
+
+
+def _launch(ready: Ready) -> Started:
+    plan = run_plan(ready)
+    if ready.request.dry_run:
+        return Started(None, plan)
+    detach(folder := begin(ready))
+    return Started(folder.id, plan)
+
+
+def _absolute(request: Request, cwd: Path) -> Request:
+    return replace(request, config=str((cwd / request.config).resolve())) if request.config else request
+
+
+def _options(folder: Folder, state: State, request: Request) -> tuple[Options, list[str]]:
+    loaded = config.load(folder.root, Path(request.config) if request.config else None)
+    called = next((progress.provider for progress in state.steps.values() if progress.provider), None)
+    picked = (state.run_options or {}).get("picked", called)  # format 1 stored none
+    chosen = models.assemble(loaded.config, request, str(picked) if picked else None)
+    return resolve(request, loaded.config, chosen), loaded.warnings
+
+
+def _checked(ready: Ready) -> Ready:
+    models.require(ready.options.models)
+    if ready.worktree:
+        preflight.refuse_checks_of_the_checkout(ready.root, ready.settings.checks)
+    elif (holder := project.holder(ready.root)) and holder != (ready.resumes and ready.resumes.id):
+        raise UserError(f"The loop {holder} is using this folder. Let it end, or run `loop-engineer cancel {holder}`.")
+    return ready
 
 
 def _refuse_nesting() -> None:
@@ -104,15 +137,10 @@ def _refuse_nesting() -> None:
         raise UserError("This is a step of a running loop, which cannot start a run of its own. Do the step itself.")
 
 
-def _refuse_shared_tree(root: Path, id: str | None) -> None:
-    if (tenant := folder_lock.tenant(root)) and tenant != id:
-        raise UserError(f"The loop {tenant} is using this folder. Let it end, or run `loop-engineer cancel {tenant}`.")
-
-
 def _detached(folder: Folder) -> int:
-    flags = Flags().over(Journal(folder).state)
-    options = resolve(flags, config.load(folder.root, Path(flags.config) if flags.config else None).config)
-    return drive(folder, options, lambda text: print(time.strftime("%H:%M:%S"), text, flush=True))
+    state = Journal(folder).state
+    chosen, _ = _options(folder, state, Request().over(state.run_options))
+    return drive(folder, chosen, lambda text: print(time.strftime("%H:%M:%S"), text, flush=True))
 
 
 if __name__ == "__main__":

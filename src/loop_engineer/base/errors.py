@@ -1,6 +1,8 @@
 """The one error type for what a user can fix."""
 
 import errno
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 _FIXES = {
     errno.ENOSPC: "Free some disk space, then run the command again.",
@@ -16,8 +18,15 @@ class UserError(Exception):
 
     exit_code = 2
 
-    @classmethod
-    def from_system(cls, error: OSError) -> "UserError":
+
+@contextmanager
+def explained() -> Iterator[None]:
+    """Turn what the system refuses into a `UserError`."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
         place = f": {error.filename}" if error.filename else ""
         fix = _FIXES.get(error.errno or 0, "Fix that, then run the command again.")
-        return cls(f"{error.strerror or error}{place}. {fix}")
+        raise UserError(f"{error.strerror or error}{place}. {fix}") from error

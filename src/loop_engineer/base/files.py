@@ -1,7 +1,9 @@
-"""Read what people save, and write so that a kill leaves the old file or the new one."""
+"""Read what people save, write so that a kill leaves the old file or the new one, and lock between processes."""
 
 import os
 import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from loop_engineer.base.errors import UserError
@@ -52,3 +54,30 @@ def refresh(path: Path, text: str) -> None:
     """Write only a change, so that editors and watchers stay quiet."""
     if not path.is_file() or path.read_bytes() != text.encode():
         write(path, text)
+
+
+@contextmanager
+def locked(path: Path, timeout: float = -1) -> Iterator[bool]:
+    """Hold the lock; yields False if it was not to be had in `timeout` seconds. The default waits for good.
+
+    The system drops a lock when its holder dies, so none goes stale.
+    """
+    from filelock import FileLock, Timeout
+
+    lock = FileLock(path)
+    try:
+        lock.acquire(timeout=timeout, poll_interval=0.01)
+    except Timeout:
+        yield False
+        return
+    try:
+        yield True
+    finally:
+        lock.release()
+
+
+def is_held(path: Path) -> bool:
+    if not path.exists():
+        return False
+    with locked(path, timeout=0.03) as got:  # long enough to outlast another process that is only looking
+        return not got

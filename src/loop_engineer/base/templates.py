@@ -13,11 +13,11 @@ if TYPE_CHECKING:
     from jinja2.bccache import Bucket, BytecodeCache
 
 _MARKUP = re.compile(r"[\\`*\[\]<>|]|(?<!\w)_++|(?<!_)_++(?!\w)|&(?=#?\w+;)|^[#+-]")
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_CONTROL = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def printable(text: str) -> str:
-    """Without the characters that a terminal would obey."""
+    """Without the characters and escape sequences that a terminal would obey."""
     return _CONTROL.sub("", text)
 
 
@@ -38,7 +38,7 @@ def code(text: str) -> str:
 
 def block(text: str) -> str:
     """An indented block: no line of it can pass for a heading or a task."""
-    return "\n".join(f"    {row}" if row else "" for row in text.strip("\n").splitlines())
+    return "\n".join(f"    {row}" if row else "" for row in printable(text).strip("\n").splitlines())
 
 
 def fence(text: str, label: str = "data") -> str:

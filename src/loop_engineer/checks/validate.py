@@ -12,19 +12,7 @@ _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 _WRAPPERS = {"env", "command", "nice", "nohup", "time", "timeout", "xargs", "exec"}
 _SHELLS = {"sh", "bash", "zsh", "dash"}
 _HARMFUL = {
-    "sudo",
-    "su",
-    "doas",
-    "rm",
-    "rmdir",
-    "shred",
-    "dd",
-    "mkfs",
-    "shutdown",
-    "reboot",
-    "kill",
-    "killall",
-    "pkill",
+    *("sudo", "su", "doas", "rm", "rmdir", "shred", "dd", "mkfs", "shutdown", "reboot", "kill", "killall", "pkill")
 }
 _GIT_WRITES = {
     *("push", "reset", "clean", "rebase", "checkout", "switch", "restore", "stash", "branch", "tag", "remote", "pull"),

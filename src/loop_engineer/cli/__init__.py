@@ -1,1 +1,1 @@
-"""The command line: one module per command, each with a `command`."""
+"""The command line."""

@@ -1,7 +1,8 @@
 """Draw loops in a terminal. Everything is `Text`, so that nobody's words are taken for markup."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 
 from rich.console import Console, Group, RenderableType
 from rich.live import Live
@@ -9,11 +10,10 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
+from loop_engineer.api import Folder
+from loop_engineer.base.errors import UserError
 from loop_engineer.base.templates import line
-from loop_engineer.engine.state import Progress, State
-from loop_engineer.store.journal import Journal
-from loop_engineer.store.paths import Folder
-from loop_engineer.views import status
+from loop_engineer.views import overview, status, timeline
 
 _COLOURS = {
     **dict.fromkeys(("done", "reviewed", "verified", "passed"), "green"),
@@ -35,28 +35,44 @@ def show(folders: Sequence[Folder], watch: bool) -> None:
             live.update(view, refresh=True)
 
 
-def loop_view(state: State) -> RenderableType:
-    verified = sum(task.state == "verified" for task in state.tasks.values())
-    counts = f"{verified} of {len(state.tasks)} tasks verified" if state.tasks else "not planned yet"
+@contextmanager
+def live(folder: Folder) -> Iterator[Console]:
+    """Keep a loop's view below whatever is printed to the console."""
+
+    def view() -> RenderableType:
+        with suppress(UserError):  # the runner reports it
+            return _loop_view(overview.detail(folder))
+        return ""
+
+    console = Console(stderr=True, markup=False, highlight=False, emoji=False)
+    with Live(console=console, get_renderable=view, refresh_per_second=2, transient=True):
+        yield console
+
+
+def _loop_view(loop: overview.Detail) -> RenderableType:
+    verified = sum(task.state == "verified" for task in loop.tasks)
+    counts = f"{verified} of {len(loop.tasks)} tasks verified" if loop.tasks else "not planned yet"
     bar = Table.grid(padding=(0, 2))
     bar.add_row(
-        ProgressBar(max(1, len(state.tasks)), verified, width=20),
-        Text(f"{counts}, turn {state.turns} of {state.max_turns}, {len(state.steps)} calls"),
+        ProgressBar(max(1, len(loop.tasks)), verified, width=20),
+        Text(f"{counts}, turn {loop.turns} of {loop.max_turns}, {loop.calls} calls"),
     )
     parts: list[RenderableType] = [
-        Text.assemble((state.id, "bold"), "  ", _word(state.outcome or "live"), f"  {state.settings.mode}"),
-        Text(line(state.settings.goal[:1000]), style="dim", no_wrap=True, overflow="ellipsis"),
+        Text.assemble(
+            (loop.loop, "bold"), "  ", _word("live" if loop.state == "running" else loop.state), f"  {loop.mode}"
+        ),
+        Text(line(loop.goal[:1000]), style="dim", no_wrap=True, overflow="ellipsis"),
         bar,
     ]
-    if state.tasks:
+    if loop.tasks:
         table = Table("Task", "Group", "State", "Attempts", "Title", box=None, pad_edge=False)
-        for t in state.tasks.values():
-            table.add_row(t.id, str(t.plan.group), _word(t.state), str(t.attempts), Text(line(t.plan.title)))
+        for t in loop.tasks:
+            table.add_row(t.id, str(t.group), _word(t.state), str(t.attempts), Text(line(t.title)))
         parts.append(table)
-    for run in state.gates[-1][1].runs if state.gates else ():
-        failing = f" ({run.counts.passed} passed, {run.counts.failed} failed)" if run.counts else ""
-        parts.append(Text.assemble("Check ", line(run.command), ": ", _word(run.status), failing))
-    parts += [Text(line(state.reason or ""))] if state.outcome else map(_step, state.open_steps)
+    for gate in [entry for entry in loop.timeline if entry.role == "checks"][-1:]:
+        parts.append(Text.assemble("Checks ", _word(gate.verdict), f": {gate.summary}"))
+    working = (entry for entry in loop.timeline if entry.verdict in ("running", "stuck"))
+    parts += [Text(line(loop.reason or ""))] if loop.outcome else map(_step, working)
     return Group(*parts)
 
 
@@ -70,19 +86,17 @@ def _overview(folders: Sequence[Folder]) -> tuple[RenderableType, bool]:
         table.add_row(Text(one.loop), _word(one.outcome or ""), verified, Text(line(one.reason or "")[:100]))
     parts: list[RenderableType] = [table] if table.rows else []
     for folder in in_full:
-        parts += [*([""] if parts else []), loop_view(Journal(folder).state)]
-    return Group(*parts), any(not one.outcome for one in found.values())
+        parts += [*([""] if parts else []), _loop_view(overview.detail(folder))]
+    return Group(*parts), any(one.state == "running" for one in found.values())
 
 
-def _step(progress: Progress) -> Text:
-    step, now = progress.step, time.time()
-    minutes, seconds = divmod(int(now - progress.opened), 60)
-    who = " ".join(filter(None, (step.role, step.task)))
-    model = ":".join(filter(None, (progress.provider, progress.model)))
-    details = ", ".join(filter(None, (model, f"{minutes}:{seconds:02}", line(progress.note))))
-    return Text.assemble(
-        f"Step {step.id} ", _word("stuck" if progress.is_stuck(now) else "running"), f" {who}, {details}"
+def _step(entry: timeline.Entry) -> Text:
+    minutes, seconds = divmod(int((entry.ended or time.time()) - entry.began), 60)
+    model = ":".join(filter(None, (entry.provider, entry.model)))
+    details = ", ".join(
+        filter(None, (" ".join((entry.role, *entry.tasks)), model, f"{minutes}:{seconds:02}", entry.summary))
     )
+    return Text.assemble(f"Step {entry.key} ", _word(entry.verdict), f" {details}")
 
 
 def _word(word: str) -> Text:

@@ -27,9 +27,9 @@ def answer(args: list[str]) -> None:
 
 def _stop(name: str, payload: dict[str, object]) -> object:
     for root, loop in _driven(name, payload, _texts(payload)):
-        from loop_engineer.hosts import stop_hook
+        from loop_engineer.api import hooks
 
-        if reply := stop_hook.refusal(root, loop, name, payload):
+        if reply := hooks.refusal(root, loop, name, payload):
             return reply
     return None
 
@@ -38,17 +38,17 @@ def _bind(name: str, payload: dict[str, object]) -> None:
     """After a shell command, on a host whose shell does not know its conversation."""
     if re.search(_DRIVES, _command(payload)):
         for root, loop in _driven(name, payload, [""]):
-            from loop_engineer.hosts import stop_hook
+            from loop_engineer.api import hooks
 
-            stop_hook.claim(root, loop, name, payload)
+            hooks.claim(root, loop, name, payload)
 
 
 def _approve(name: str, payload: dict[str, object]) -> object:
     if not re.fullmatch(_HARMLESS, _command(payload)):
         return None
-    from loop_engineer.hosts import catalog
+    from loop_engineer.api import hooks
 
-    return catalog.host(name).approval
+    return hooks.host(name).approval
 
 
 def _command(payload: dict[str, object]) -> str:

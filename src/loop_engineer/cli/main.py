@@ -10,13 +10,18 @@ from typing import NoReturn
 import click
 
 from loop_engineer import __version__
-from loop_engineer.base.errors import UserError
+from loop_engineer.base.errors import UserError, explained
 
-COMMANDS = (
-    *("install", "uninstall", "doctor", "demo"),
-    *("init", "next", "note", "steer", "status", "report", "diff", "cancel", "resume"),
-    *("run", "apply", "clean", "config", "file", "gui", "mcp", "notify", "hook"),
-)
+# Each module in `commands/`, with the commands that it holds as `<name>_command`.
+_MODULES = {
+    "install": ("install", "uninstall"),
+    "in_host": ("init", "next", "hook"),
+    "control": ("note", "steer", "cancel", "resume"),
+    "show": ("status", "report"),
+    "changes": ("diff", "apply", "clean"),
+    "servers": ("gui", "mcp"),
+} | {name: (name,) for name in ("run", "config", "doctor", "demo", "file", "notify")}
+COMMANDS = {name: module for module, names in _MODULES.items() for name in names}
 
 
 class _Commands(click.Group):
@@ -28,7 +33,8 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
         if cmd_name not in COMMANDS:
             raise click.UsageError(f"There is no command {cmd_name!r}. The commands: {', '.join(COMMANDS)}.")
-        command: click.Command = import_module(f"{__package__}.commands.{cmd_name}").command
+        module = import_module(f"{__package__}.commands.{COMMANDS[cmd_name]}")
+        command: click.Command = getattr(module, f"{cmd_name}_command")
         return command
 
 
@@ -43,9 +49,11 @@ def run(argv: list[str]) -> NoReturn:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
     try:
-        with _program.make_context("loop-engineer", list(argv or ["--help"])) as context:
-            _program.invoke(context)
-        sys.stdout.flush()
+        with explained(), _program.make_context("loop-engineer", list(argv or ["--help"])) as context:
+            try:
+                _program.invoke(context)
+            finally:
+                sys.stdout.flush()
     except click.exceptions.Exit as done:
         sys.exit(done.exit_code)
     except (click.Abort, KeyboardInterrupt):
@@ -56,8 +64,6 @@ def run(argv: list[str]) -> NoReturn:
         _fail(UserError(_usage(error)), argv)
     except UserError as error:
         _fail(error, argv)
-    except OSError as error:
-        _fail(UserError.from_system(error), argv)
     sys.exit(0)
 
 

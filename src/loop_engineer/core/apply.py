@@ -1,20 +1,22 @@
 """After a run in a worktree: bring its changes home, and clear the worktree away."""
 
+import filecmp
 import os
-from collections.abc import Iterator
+import shutil
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from loop_engineer.base.errors import UserError
 from loop_engineer.core import loop
 from loop_engineer.engine.events import Applied
-from loop_engineer.engine.paths import inside, is_ours
-from loop_engineer.engine.results import Deliverable, Work
+from loop_engineer.engine.ownership import inside, is_ours
 from loop_engineer.engine.state import State
-from loop_engineer.engine.types import Write
-from loop_engineer.git import extra_files, merge, snapshots, worktrees
-from loop_engineer.git.snapshot_store import store_of
-from loop_engineer.store import folder_lock
+from loop_engineer.engine.types import Snapshot, Worktree, Write
+from loop_engineer.git import merge, snapshots, worktrees
+from loop_engineer.git.command import attempt, split
+from loop_engineer.git.snapshot_store import Store, store_of
+from loop_engineer.store import project
 from loop_engineer.store.journal import Journal
 from loop_engineer.store.paths import Folder
 from loop_engineer.views import status
@@ -30,6 +32,23 @@ class Cleaned(NamedTuple):
     branch_kept: str | None = None
 
 
+class Extra(NamedTuple):
+    """A changed file that no snapshot holds. It travels whole, and its time says who changed it."""
+
+    name: str  # relative to the project
+    source: Path
+    target: Path
+
+    def conflicts(self, since: float) -> bool:
+        """Has the user's own copy changed too?"""
+        return os.path.lexists(self.target) and (not _is_plain(self.target) or self.target.stat().st_mtime >= since)
+
+    def copy(self) -> None:
+        self.target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(self.source, draft := self.target.with_name(f".{os.urandom(6).hex()}.tmp"))
+        draft.replace(self.target)
+
+
 def apply(folder: Folder) -> list[str]:
     """Three-way, all or nothing. Returns the files that changed."""
     state = Journal(folder).state
@@ -37,8 +56,8 @@ def apply(folder: Folder) -> list[str]:
         raise UserError(f"{folder.id} worked in your folder, so its changes are already there.")
     if not state.outcome:
         raise UserError(f"{folder.id} is still live. Let it end, or run `loop-engineer cancel {folder.id}`.")
-    if tenant := folder_lock.tenant(folder.root):
-        raise UserError(f"The loop {tenant} is working in this folder. Let it end, or cancel it, and then apply.")
+    if holder := project.holder(folder.root):
+        raise UserError(f"The loop {holder} is working in this folder. Let it end, or cancel it, and then apply.")
     change, whole = _unapplied(folder, state)
     if not change.files and not whole:
         return []
@@ -89,7 +108,7 @@ def _holds_work(folder: Folder, state: State) -> bool:
     return bool(change.files or whole)
 
 
-def _unapplied(folder: Folder, state: State) -> tuple[Write, list[extra_files.Extra]]:
+def _unapplied(folder: Folder, state: State) -> tuple[Write, list[Extra]]:
     """All that the checks were run on, whether a task claimed it or not; but not what the checks wrote."""
     if not (state.first and state.snapshot and state.worktree and state.gates):
         return Write("", "", ()), []
@@ -98,10 +117,35 @@ def _unapplied(folder: Folder, state: State) -> tuple[Write, list[extra_files.Ex
     if store.project.is_dir():
         now = snapshots.take(store)
         kept = (task.id for task in state.tasks.values() if task.state != "skipped")
-        results = [result for id in kept for result in state.results(Work, id) + state.results(Deliverable, id)]
+        results = [result for id in kept for result in state.writings(id)]
         named = {path for one in results for name in one.files if (path := inside(name, str(store.project)))}
         named = {path for path in named if not is_ours(path)}
-        whole = extra_files.find(store, state.worktree, now, named, folder.root, since=state.gates[0][0])
+        whole = _extras(store, state.worktree, now, named, folder.root, since=state.gates[0][0])
     apart = {*now.left_out, *(os.fsencode(one.name).decode(errors="backslashreplace") for one in whole)}
     apart |= state.check_outputs - state.files - state.unowned
     return Write(base, now.tree, tuple(path for path in store.changed(base, now.tree) if path not in apart)), whole
+
+
+def _extras(
+    store: Store, worktree: Worktree, now: Snapshot, named: Collection[str], root: Path, since: float
+) -> list[Extra]:
+    """Files beside the project, too large or oddly named, and the ignored ones among those that tasks `named`."""
+    listed = split(
+        attempt(store.project, "ls-files", "-z", "--cached", "--others", "--exclude-standard", worktree.top).stdout
+    )
+    unheld = {
+        os.fsdecode(name) for name in listed if name.startswith(b"../") or name.decode(errors="ignore").encode() != name
+    }
+    unheld |= {*now.left_out, *named} - store.entries(now.tree, named).keys()
+    found = (Extra(name, store.project / name, Path(os.path.normpath(root / name))) for name in sorted(unheld))
+    return [
+        one
+        for one in found
+        if _is_plain(one.source)
+        and one.source.stat().st_ctime >= since
+        and not (one.target.is_file() and filecmp.cmp(one.source, one.target, shallow=False))
+    ]
+
+
+def _is_plain(path: Path) -> bool:
+    return path.is_file() and not path.is_symlink()

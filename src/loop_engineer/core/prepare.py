@@ -6,13 +6,18 @@ Flags come first, then a `.loop` file, then the config, then the project's files
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from msgspec.structs import replace
+
 from loop_engineer import config
 from loop_engineer.base import files
 from loop_engineer.base.errors import UserError
+from loop_engineer.base.templates import printable
 from loop_engineer.checks import detect, validate
-from loop_engineer.engine.settings import CODING, Check, Depth, Mode, Settings
+from loop_engineer.engine.modes import MODES
+from loop_engineer.engine.settings import Check, Mode, Settings
 from loop_engineer.git.command import repository
 from loop_engineer.memory import tool_guide
+from loop_engineer.request import Request
 from loop_engineer.store import project
 
 if TYPE_CHECKING:
@@ -22,34 +27,11 @@ MAX_GOAL = 100 * files.KB
 GOAL_FILE = ".loop-goal.md"  # the skill's; removed once the goal is stored
 
 
-class Request(NamedTuple):
-    """None means "not given"."""
-
-    goal: str | None = None
-    goal_file: Path | None = None
-    loop_id: str | None = None
-    mode: Mode | None = None
-    git: bool | None = None
-    stop: str | None = None
-    checks: tuple[str, ...] = ()
-    no_check: bool = False
-    check_timeout: int | None = None
-    depth: Depth | None = None
-    researchers: int | None = None
-    max_turns: int | None = None
-    config: Path | None = None
-
-
 class Prepared(NamedTuple):
     root: Path
     settings: Settings
     loaded: config.Loaded
     warnings: list[str]
-
-
-def root_for(cwd: Path) -> Path:
-    repo = repository(cwd)
-    return project.for_init(cwd, repo.top if repo else None)
 
 
 def prepare(request: Request, cwd: Path) -> Prepared:
@@ -58,35 +40,38 @@ def prepare(request: Request, cwd: Path) -> Prepared:
         project.check_id(request.loop_id)
     if request.checks and request.no_check:
         raise UserError("--check and --no-check contradict each other. Give one.")
-    root, repo = root_for(cwd), repository(cwd)
+    repo = repository(cwd)
+    root = project.for_init(cwd, repo.top if repo else None)
     if str(root).encode(errors="ignore").decode() != str(root):
         raise UserError(f"The path {str(root)!a} is not UTF-8. Rename the folder.")
     if request.git and not repo:
         raise UserError(f"--git yes needs a git repository, and {root} is in none. Run `git init`, or use --git no.")
-    loaded = config.load(root, request.config)
+    loaded = config.load(root, cwd / request.config if request.config else None)
     workflow, mode = loaded.config.workflow, request.mode or "build"
     if (request.goal is None) == (request.goal_file is None):
         raise UserError("Give the goal once: --goal TEXT or --goal-file FILE.")
-    if contract := _contract(request.goal_file, root):
+    goal_file = None if request.goal_file is None else cwd / request.goal_file
+    if contract := _contract(goal_file, root):
         named = request.checks or (() if request.no_check else contract.commands)
-        request = request._replace(goal=contract.document.goal, goal_file=None, checks=named)
+        request, goal_file = replace(request, goal=contract.document.goal, checks=named), None
     checks = _checks(request, mode, root, loaded.config)
+    usual = loaded.config.quality_gates.block_severities
     settings = Settings(
-        goal=_goal(request),
+        goal=_goal(request, goal_file),
         mode=mode,
         depth=request.depth or workflow.depth,
         git=bool(request.git),
         branch=repo.branch if repo else None,
         stop=_text(request.stop or "", "The stop condition"),
         checks=checks,
-        find_checks=mode == "build" and not checks and not request.no_check,
+        find_checks=MODES[mode].grows_checks and not checks and not request.no_check,
         check_timeout=request.check_timeout or workflow.check_timeout_seconds,
         researchers=request.researchers or workflow.researchers,
         scout=not tool_guide.is_fresh(root),
         max_turns=request.max_turns or workflow.max_turns,
         max_attempts=workflow.max_cycles,
         stop_on_no_progress=workflow.stop_on_no_progress,
-        block_severities=loaded.config.quality_gates.block_severities,
+        block_severities=usual if request.block_severities is None else request.block_severities,
     )
     if contract:
         return Prepared(root, contract.bind(settings, request.max_turns), loaded, loaded.warnings + contract.warnings)
@@ -101,8 +86,8 @@ def _contract(path: Path | None, root: Path) -> "Contract | None":
     return to_settings.load(path, root)
 
 
-def _goal(request: Request) -> str:
-    goal = files.read_text(request.goal_file, MAX_GOAL) if request.goal_file else request.goal or ""
+def _goal(request: Request, file: Path | None) -> str:
+    goal = files.read_text(file, MAX_GOAL, request.goal_file) if file else request.goal or ""
     if not (goal := _text(goal, "The goal")):
         raise UserError("The goal is empty. Say what you want done.")
     return goal
@@ -112,14 +97,14 @@ def _text(text: str, label: str) -> str:
     data = text.replace("\r\n", "\n").encode(errors="replace")
     if len(data) > MAX_GOAL:
         raise UserError(f"{label} is over the limit of 100 KB. Move long material to a file that it names.")
-    return data.decode().strip()
+    return printable(data.decode()).strip()
 
 
 def _checks(request: Request, mode: Mode, root: Path, settings: config.Config) -> tuple[Check, ...]:
     configured = {check.command.strip(): check for check in settings.all_checks}
     if request.checks:
         chosen = [configured.get(command.strip(), Check(command)) for command in request.checks]
-    elif request.no_check or mode not in CODING:
+    elif request.no_check or not MODES[mode].writes_code:
         chosen = []
     else:
         chosen = [*configured.values()] or [*detect.detect(root)]

@@ -41,4 +41,7 @@ def resumed(store: Store, state: State, max_turns: int) -> Iterator[e.Event]:
     yield e.Resumed(max_turns, edited, bases)
     if mixed:
         names = ", ".join(sorted(mixed)[:8])
-        yield e.Warned(f"You edited the same lines as an unverified task, so its changes now count as yours: {names}.")
+        yield e.Warned(
+            f"You edited the same lines as an unverified task, so its changes now count as yours: {names}.",
+            "files",
+        )

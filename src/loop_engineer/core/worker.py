@@ -4,40 +4,14 @@ import time
 from collections.abc import Callable
 
 from loop_engineer.base.errors import UserError
-from loop_engineer.base.locks import is_held, locked
+from loop_engineer.base.files import is_held, locked
 from loop_engineer.core import background
-from loop_engineer.engine import events as e
+from loop_engineer.core.effects import perform
 from loop_engineer.engine.schedule import MakeCommit, RunGate, next_move
-from loop_engineer.engine.state import State
-from loop_engineer.git.snapshot_store import store_of
-from loop_engineer.git.snapshots import look
 from loop_engineer.store.journal import Journal, ended, opened
 from loop_engineer.store.paths import Folder
 
 Job = RunGate | MakeCommit
-
-
-def do(folder: Folder, state: State, job: Job, stopped: Callable[[], bool] = bool) -> list[e.Event]:
-    if isinstance(job, RunGate):
-        from loop_engineer.gates.run import run_gate
-
-        return run_gate(folder, state, job, stopped)
-    from loop_engineer.git.commits import commit
-
-    store = store_of(folder, state)
-    before = look(store, state.snapshot)
-    made = commit(store, state, state.tasks[job.task], before.snapshot, stopped)
-    return [before, look(store, before.snapshot, "checks"), e.Committed(job.task, made)]  # hooks may write
-
-
-def is_slow(state: State, job: Job) -> bool:
-    """With no command to run and nothing to fetch, a gate is not worth a process."""
-    return (
-        isinstance(job, MakeCommit)
-        or bool(state.checks)
-        or state.settings.find_checks
-        or state.settings.mode == "research"
-    )
 
 
 def wait(folder: Folder, deadline: float, interrupted: Callable[[], bool] = bool) -> bool:
@@ -65,7 +39,7 @@ def work(folder: Folder) -> None:
     with locked(folder.runtime("worker"), timeout=0.1) as alone:
         while alone and isinstance(job := next_move(state := Journal(folder).state), Job):
             try:
-                facts = do(folder, state, job, ended(folder))
+                facts = perform(folder, state, job, ended(folder))
             except Stopped:
                 return
             with opened(folder) as journal:

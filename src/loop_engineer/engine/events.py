@@ -8,12 +8,15 @@ from typing import Literal
 
 from msgspec import field
 
+from loop_engineer.engine.modes import Stage
 from loop_engineer.engine.results import PlannedTask, Result, Texts
 from loop_engineer.engine.settings import Outcome, Settings
-from loop_engineer.engine.stages import Stage
-from loop_engineer.engine.types import Commit, Failure, Gate, Record, Snapshot, Step, Usage, Worktree
+from loop_engineer.engine.types import Commit, Failure, Gate, LostWork, Record, Snapshot, Step, Usage, Worktree
 
 Author = Literal["others", "checks", "loop"]
+# Code branches on these, and never on a message's words. Format 1 stored none, so its events have the default.
+Rejection = Literal["unusable", "no result", "call failed", "stuck", "stopped"]
+Cause = Literal["other", "no result", "files", "checks", "branch", "lost work", "commits", "tests", "sandbox"]
 
 
 class _Event(Record, frozen=True, tag=True, tag_field="event"):
@@ -62,12 +65,22 @@ class Answered(_Event, frozen=True):
 class Rejected(_Event, frozen=True):
     step: int
     problem: str
+    kind: Rejection = "unusable"
 
 
 class WaveClosed(_Event, frozen=True):
     snapshot: Snapshot
     changed: Texts = ()
     owned: dict[str, Texts] = {}
+    lost: tuple[LostWork, ...] = ()
+    commits: Texts = ()  # made while it was open
+
+
+class UnownedTestChanges(_Event, frozen=True):
+    """What the test guard would have refused, had a task done it."""
+
+    changes: Texts
+    paths: Texts
 
 
 class Gated(_Event, frozen=True):
@@ -90,7 +103,7 @@ class Moved(_Event, frozen=True):
 
 
 class TaskRejected(_Event, frozen=True, tag="SentBack"):
-    """The work must be done again. An auditor's first block is a fix, and uses no attempt."""
+    """The work must be done again. An auditor's first block in an attempt is a fix, and uses none."""
 
     task: str
     failure: Failure
@@ -152,6 +165,7 @@ class FinalFailed(_Event, frozen=True, tag="FellShort"):
 
 class Warned(_Event, frozen=True):
     text: str
+    kind: Cause = "other"
 
 
 class Halted(_Event, frozen=True):
@@ -159,6 +173,7 @@ class Halted(_Event, frozen=True):
 
     reason: str
     asks_about: Texts = ()  # files that a resume accepts as they then stand
+    kind: Cause = "other"
 
 
 class Ended(_Event, frozen=True):
@@ -166,6 +181,10 @@ class Ended(_Event, frozen=True):
     reason: str
     changed: Texts = ()  # by steps that were still open
     left: Snapshot | None = None  # as those steps left the files
+
+
+class Paused(_Event, frozen=True):
+    """Nobody has worked on this live loop since its previous event."""
 
 
 class Resumed(_Event, frozen=True):
@@ -211,40 +230,9 @@ class TimeUsed(_Event, frozen=True, tag="Ran"):
     seconds: float
 
 
-Event = (
-    Created
-    | SnapshotTaken
-    | WaveOpened
-    | StepRetried
-    | StepsDispatched
-    | Noted
-    | Answered
-    | Rejected
-    | WaveClosed
-    | Gated
-    | Planned
-    | Batched
-    | Moved
-    | TaskRejected
-    | ReviewInvalidated
-    | BatchSplit
-    | TaskFinished
-    | Reverted
-    | Committed
-    | GroupClosed
-    | Learned
-    | Shared
-    | Reviewed
-    | FinalFailed
-    | Warned
-    | Halted
-    | Ended
-    | Resumed
-    | Steered
-    | RunConfigured
-    | WorktreeMade
-    | Applied
-    | Called
-    | Spent
-    | TimeUsed
-)
+_OfSteps = WaveOpened | StepRetried | StepsDispatched | Noted | Answered | Rejected | WaveClosed
+_OfFiles = SnapshotTaken | UnownedTestChanges | Gated | Reverted | Committed
+_OfTasks = Planned | Batched | Moved | TaskRejected | ReviewInvalidated | BatchSplit | TaskFinished | GroupClosed
+_OfLoop = Created | Learned | Shared | Reviewed | FinalFailed | Warned | Halted | Ended | Paused | Resumed | Steered
+_OfRunner = RunConfigured | WorktreeMade | Applied | Called | Spent | TimeUsed
+Event = _OfSteps | _OfFiles | _OfTasks | _OfLoop | _OfRunner

@@ -15,11 +15,12 @@ _FENCED = re.compile(r"^[ \t]*```[a-z]*\s*(?=\{)", re.MULTILINE | re.IGNORECASE)
 _OPENING = re.compile(r'\{\s*"')
 _HEADER = re.compile(r"^\W{0,4}# Step \d+: [a-z-]+", re.MULTILINE)
 _PLACEHOLDER = re.compile(r"<[^<>]+>")
+_VERBATIM = {"tasks", "files", "sources", "criteria", "gaps", "disputes", "file", "title", "fix", "instructions"}
 _DECODER = json.JSONDecoder(strict=False)  # models put real line breaks in strings
 
 
 def read_result(text: str, shape: type[Result], clean: Callable[[str], str] = str) -> Result:
-    """`clean` is applied to every text in it."""
+    """`clean` is applied to every text in it but those that the loop acts on or judges by."""
     if not text.strip():
         raise Unusable("the result was empty")
     if _HEADER.search(text) and not text.lstrip().startswith("{"):
@@ -66,7 +67,7 @@ def _tidy(value: object, wanted: object, clean: Callable[[str], str]) -> object:
     if isinstance(wanted, type) and issubclass(wanted, msgspec.Struct) and isinstance(value, dict):
         given = {re.sub(r"[\s_-]", "", key).lower(): item for key, item in value.items() if item is not None}
         return {
-            field.name: _tidy(given[key], field.type, clean)
+            field.name: _tidy(given[key], field.type, str if field.name in _VERBATIM else clean)
             for field in msgspec.structs.fields(wanted)
             if (key := field.name.replace("_", "")) in given
         }

@@ -5,7 +5,7 @@ import shlex
 
 from msgspec.structs import replace
 
-from loop_engineer.engine.paths import inside, is_ours
+from loop_engineer.engine.ownership import inside, is_ours
 from loop_engineer.engine.results import Plan, PlannedTask, Texts, Unusable
 from loop_engineer.engine.settings import MAX_PLAN, MAX_SPECIALISTS, Check
 

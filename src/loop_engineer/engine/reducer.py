@@ -1,4 +1,7 @@
-"""Fold events into state. Bookkeeping only: every decision is an event of its own."""
+"""Fold events into state: what each means for turns, attempts and the like.
+
+Stored loops are folded by this code too, so a new rule belongs in `rules.py`, whose decisions are stored as events.
+"""
 
 from typing import assert_never
 
@@ -15,6 +18,8 @@ def begin(event: e.Created, at: float) -> State:
 
 def apply(state: State, event: e.Event, at: float) -> None:
     state.events += 1
+    if not (state.outcome or state.unattended or isinstance(event, e.Paused | e.Resumed)):  # a runner counts its own
+        state.worked += at - state.updated
     state.updated = at
     match event:
         case e.Created():
@@ -38,7 +43,10 @@ def apply(state: State, event: e.Event, at: float) -> None:
             state.steps[event.step].result, state.steps[event.step].closed = event.result, at
             state.unshared |= isinstance(event.result, Resources)
         case e.Rejected():
-            state.steps[event.step].rejected, state.steps[event.step].closed = event.problem, at
+            progress = state.steps[event.step]
+            progress.rejected, progress.rejection, progress.closed = event.problem, progress.rejection or event.kind, at
+        case e.UnownedTestChanges() | e.Paused():
+            pass
         case e.WaveClosed():
             _wave_closed(state, event)
         case e.Gated():
@@ -58,11 +66,9 @@ def apply(state: State, event: e.Event, at: float) -> None:
             task = state.tasks[event.task]
             task.failures.append(event.failure)
             task.in_attempt = not event.uses_attempt
-            task.fixed |= not event.uses_attempt
-        case e.ReviewInvalidated(task=str(id)):
-            state.tasks[id].invalidations += 1
+            task.fixed = not event.uses_attempt
         case e.ReviewInvalidated():
-            state.invalidations += 1
+            (state.tasks[event.task] if event.task else state).invalidations += 1
         case e.BatchSplit():
             for task in (state.tasks[id] for id in event.tasks):
                 task.serial, task.revert_due, task.state, task.stage = True, True, "open", "work"
@@ -80,30 +86,30 @@ def apply(state: State, event: e.Event, at: float) -> None:
             state.to_remember.append(event.group)
         case e.Learned():
             state.learnings += event.learnings
-            state.for_all += event.for_all
+            state.to_share += event.for_all
             state.unshared |= bool(event.for_all)
             state.to_remember = []
         case e.Shared():
-            state.unshared = False
+            state.unshared, state.shared, state.to_share = False, state.shared + state.to_share, []
         case e.Reviewed():
             state.reviewed = True
         case e.FinalFailed():
             state.final_failure, state.plan_due = event.failure, event.replan
             state.replans += event.replan
         case e.Warned():
-            state.warnings.append(event.text)
+            state.warnings[event.text] = event.kind
         case e.Halted():
             state.halt = state.halt or event.reason
             state.awaiting_user += event.asks_about
         case e.Ended():
             state.outcome, state.reason, state.unclosed = event.outcome, event.reason, event.changed
-            state.left = event.left
+            state.left, state.ended = event.left, at
         case e.Resumed():
             _resumed(state, event)
         case e.Steered():
             state.steering.append(event.text)
         case e.RunConfigured():
-            state.run_options = event.options
+            state.run_options, state.unattended = event.options, True
         case e.WorktreeMade():
             state.worktree = event.worktree
         case e.Applied():
@@ -115,6 +121,7 @@ def apply(state: State, event: e.Event, at: float) -> None:
             state.steps[event.step].usage.append(event.usage)
         case e.TimeUsed():
             state.run_seconds += event.seconds
+            state.worked += event.seconds
         case _:
             assert_never(event)
 
@@ -182,7 +189,9 @@ def _reverted(state: State, task: Task, event: e.Reverted) -> None:
 
 
 def _resumed(state: State, event: e.Resumed) -> None:
-    state.max_turns = event.max_turns
+    state.max_turns, state.unattended = event.max_turns, bool(state.worktree)
+    for progress in state.open_steps:
+        progress.rejection = "stopped"  # the rejection that follows has no kind in format 1
     if not state.outcome:  # only its agents were lost, so its counters stand
         return
     state.outcome = state.reason = state.halt = state.final_gate = None

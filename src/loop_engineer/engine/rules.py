@@ -1,17 +1,17 @@
-"""What follows from a fact: a rejected step, a closed wave, a gate."""
+"""What follows from a fact: when a step is tried again, and when a task is retried, skipped or verified."""
 
 from collections.abc import Iterator
 
 from msgspec.structs import replace
 
 from loop_engineer.engine import events as e
-from loop_engineer.engine import stages
+from loop_engineer.engine import halts, stages
+from loop_engineer.engine.modes import Stage
 from loop_engineer.engine.reducer import apply
-from loop_engineer.engine.results import Audit, Finding, Learnings, Plan, Result, Verdict, Writing
-from loop_engineer.engine.settings import CODING, MAX_TRIES
-from loop_engineer.engine.stages import Stage
+from loop_engineer.engine.results import Audit, Finding, Learnings, Plan, Result, Texts, Verdict, Writing
+from loop_engineer.engine.settings import MAX_TRIES
 from loop_engineer.engine.state import Progress, State, Task
-from loop_engineer.engine.types import Failure, Gate, Problem
+from loop_engineer.engine.types import Failure, Gate, Problem, Snapshot
 
 Decisions = Iterator[e.Event]
 
@@ -21,10 +21,10 @@ def record(state: State, fact: e.Event, at: float) -> list[e.Event]:
 
     Each decision is applied as it is yielded, so a rule sees the effect of the one before.
     """
-    wave = [state.steps[id] for id in state.wave]
+    wave, before = [state.steps[id] for id in state.wave], state.snapshot
     apply(state, fact, at)
     events = [fact]
-    for decision in _decisions(state, fact, wave):
+    for decision in _decisions(state, fact, wave, before):
         apply(state, decision, at)
         events.append(decision)
     return events
@@ -35,16 +35,32 @@ def is_final_review(state: State) -> bool:
     return state.settings.depth == "lean" and len(state.tasks) == 1
 
 
-def _decisions(state: State, fact: e.Event, wave: list[Progress]) -> Decisions:
+def open_disputes(state: State, task: Task) -> list[str]:
+    """Those of a writer whom reviewers then overruled twice. They are the user's to settle."""
+    pending: Texts = ()
+    overruled: list[Texts] = []
+    for result in (progress.result for progress in state.steps.values() if progress.step.task == task.id):
+        if isinstance(result, Writing):
+            pending = result.disputes
+        elif pending and isinstance(result, Audit | Verdict) and result.verdict in ("block", "fail"):
+            overruled.append(pending)
+    return list(dict.fromkeys(text for texts in overruled for text in texts)) if len(overruled) > 1 else []
+
+
+def _decisions(state: State, fact: e.Event, wave: list[Progress], before: Snapshot | None) -> Decisions:
     match fact:
         case e.Rejected():
             yield from _try_again(state, fact)
         case e.Resumed():
             for progress in state.open_steps:
-                yield e.Rejected(progress.step.id, "the loop was stopped before it answered")
+                yield e.Rejected(progress.step.id, "the loop was stopped before it answered", "stopped")
                 yield e.StepRetried(replace(progress.step, id=len(state.steps) + 1, tries=1, problem=None))
         case e.WaveClosed():
+            assert before
+            yield from halts.after_wave(state, before, fact)
             yield from _after_wave(state, fact, wave)
+        case e.UnownedTestChanges():
+            yield from halts.after_unowned_test_changes(state, fact)
         case e.Gated():
             yield from _after_gate(state, fact.gate)
 
@@ -55,16 +71,20 @@ def _try_again(state: State, fact: e.Rejected) -> Decisions:
     if step.tries < MAX_TRIES:
         yield e.StepRetried(replace(step, id=len(state.steps) + 1, tries=step.tries + 1, problem=fact.problem))
     elif step.stage in stages.ADVISORY:
-        yield e.Warned(f"{who} gave no usable result in {MAX_TRIES} tries, so the loop went on without it.")
+        yield e.Warned(
+            f"{who} gave no usable result in {MAX_TRIES} tries, so the loop went on without it.", "no result"
+        )
     else:
-        yield e.Halted(f"{who} gave no usable result in {MAX_TRIES} tries. The last time, {fact.problem}.")
+        yield e.Halted(
+            f"{who} gave no usable result in {MAX_TRIES} tries. The last time, {fact.problem}.", kind="no result"
+        )
 
 
 def _after_wave(state: State, fact: e.WaveClosed, wave: list[Progress]) -> Decisions:
-    indexes: dict[tuple[Stage, str | None], dict[int, Result | None]] = {}
-    for progress in wave:  # a later try takes the index of an earlier one
-        indexes.setdefault((progress.step.stage, progress.step.task), {})[progress.step.index] = progress.result
-    for (stage, id), answers in indexes.items():
+    by_stage: dict[tuple[Stage, str | None], dict[int, Result | None]] = {}
+    for progress in wave:  # a later try takes the place of an earlier one
+        by_stage.setdefault((progress.step.stage, progress.step.task), {})[progress.step.index] = progress.result
+    for (stage, id), answers in by_stage.items():
         results = [result for result in answers.values() if result is not None]
         if len(results) < len(answers) and stage not in stages.ADVISORY:
             continue  # the loop halts, and a resume starts this stage again
@@ -84,7 +104,10 @@ def _after_task_step(state: State, task: Task, stage: Stage, results: list[Resul
         yield e.ReviewInvalidated(task.id)
         yield e.Moved(task.id, "gate")
         if task.invalidations >= MAX_TRIES:
-            yield e.Halted(f"The files of {task.id} changed during {MAX_TRIES} reviews, so no verdict holds.")
+            yield e.Halted(
+                f"The files of {task.id} changed during {MAX_TRIES} reviews, so no verdict holds.",
+                kind="files",
+            )
     elif gave_up := [r for r in results if isinstance(r, Writing) and r.status == "blocked"]:
         yield from _skip(state, task, f"its writer could not go on: {gave_up[0].summary}")
     elif stage == "audit" and (problems := _blocking(state, results)):
@@ -94,7 +117,7 @@ def _after_task_step(state: State, task: Task, stage: Stage, results: list[Resul
         else:
             yield e.Moved(task.id, "work")
     elif stage == "verify" and (problems := _gaps(results)):
-        yield from _fail(state, task, Failure("verifier", problems, state.tree))
+        yield from _retry_or_skip(state, task, Failure("verifier", problems, state.tree))
     else:
         yield from _go_on(state, task, stage)
 
@@ -108,13 +131,13 @@ def _go_on(state: State, task: Task, stage: Stage) -> Decisions:
         yield e.Reviewed()
 
 
-def _fail(state: State, task: Task, failure: Failure) -> Decisions:
+def _retry_or_skip(state: State, task: Task, failure: Failure) -> Decisions:
     earlier = [_signature(old) for old in task.failures[task.fresh_from :]]
     yield e.TaskRejected(task.id, failure)
     last = failure.problems[0].text
     if task.attempts >= state.settings.max_attempts:
         yield from _skip(state, task, f"attempt {task.attempts} of {state.settings.max_attempts} failed: {last}")
-    elif state.settings.stop_on_no_progress and state.settings.mode != "audit" and _signature(failure) in earlier:
+    elif state.settings.stop_on_no_progress and state.mode.writes and _signature(failure) in earlier:
         yield from _skip(state, task, f"the same files failed in the same way twice: {last}")
     else:
         yield e.Moved(task.id, stages.retry(state.settings))
@@ -155,7 +178,10 @@ def _after_final_review(state: State, fact: e.WaveClosed, results: list[Result])
     if state.files.intersection(fact.changed):
         yield e.ReviewInvalidated()
         if state.invalidations >= MAX_TRIES:
-            yield e.Halted(f"The loop's files changed during {MAX_TRIES} final reviews, so no verdict holds.")
+            yield e.Halted(
+                f"The loop's files changed during {MAX_TRIES} final reviews, so no verdict holds.",
+                kind="files",
+            )
     elif problems := _gaps(results):
         yield _final_failed(state, Failure("verifier", problems, state.tree))
     else:
@@ -167,16 +193,19 @@ def _final_failed(state: State, failure: Failure) -> e.FinalFailed:
 
 
 def _after_gate(state: State, gate: Gate) -> Decisions:
-    if gate.kind == "baseline" and state.settings.mode == "patch":
+    if gate.kind == "baseline" and state.mode.needs_baseline:
         for run in (run for run in gate.runs if run.status == "could not start"):
-            yield e.Halted(f"The check `{run.command}` could not start ({run.note}). Make it run, then resume.")
+            yield e.Halted(
+                f"The check `{run.command}` could not start ({run.note}). Make it run, then resume.",
+                kind="checks",
+            )
     elif gate.kind == "final" and gate.problems and all(task.state == "verified" for task in state.tasks.values()):
         yield _final_failed(state, Failure("gate", gate.problems, state.tree))
-    elif len(gate.tasks) > 1 and any(state.settings.mode in CODING or not problem.task for problem in gate.problems):
+    elif len(gate.tasks) > 1 and any(state.mode.writes_code or not problem.task for problem in gate.problems):
         yield e.BatchSplit(gate.tasks)
     else:
         for task in (state.tasks[id] for id in gate.tasks):
             if problems := tuple(problem for problem in gate.problems if problem.task in (None, task.id)):
-                yield from _fail(state, task, Failure("gate", problems, state.tree))
+                yield from _retry_or_skip(state, task, Failure("gate", problems, state.tree))
             else:
                 yield from _go_on(state, task, "gate")

@@ -1,15 +1,13 @@
 """Decide a loop's next move from its state."""
 
-from typing import Literal
-
 from msgspec import Struct
 
 from loop_engineer.engine import events as e
 from loop_engineer.engine import stages
-from loop_engineer.engine.paths import overlap
-from loop_engineer.engine.results import Deliverable, Texts, Work, Writing
+from loop_engineer.engine.modes import Stage
+from loop_engineer.engine.ownership import overlap
+from loop_engineer.engine.results import Texts
 from loop_engineer.engine.settings import MAX_TRIES, Outcome
-from loop_engineer.engine.stages import Stage
 from loop_engineer.engine.state import State, Task
 from loop_engineer.engine.types import GateKind, Step
 
@@ -20,18 +18,26 @@ class _Move(Struct, frozen=True, tag=True):
     pass
 
 
-class Simple(_Move, frozen=True):
-    what: Literal["rest", "close wave", "share"]
-
-
-class Note(_Move, frozen=True):
-    """Record decisions that need nothing from outside."""
+class Record(_Move, frozen=True):
+    """Decisions that need nothing from outside."""
 
     events: tuple[e.Event, ...]
 
 
-class OpenWave(_Move, frozen=True):
-    steps: tuple[Step, ...]
+class Wait(_Move, frozen=True):
+    """For an agent; or for good, once the loop has ended."""
+
+
+class TakeSnapshot(_Move, frozen=True):
+    pass
+
+
+class CloseWave(_Move, frozen=True):
+    pass
+
+
+class Share(_Move, frozen=True):
+    """Write learnings and the tool guide to `.global/`."""
 
 
 class RunGate(_Move, frozen=True):
@@ -47,26 +53,28 @@ class MakeCommit(_Move, frozen=True):
     task: str
 
 
-class End(_Move, frozen=True):
-    outcome: Outcome
-    reason: str
-
-
-Move = Simple | Note | OpenWave | RunGate | Revert | MakeCommit | End
+Effect = TakeSnapshot | CloseWave | Share | RunGate | Revert | MakeCommit
+Move = Record | Wait | Effect
 Wanted = tuple[Stage, str | None, int]  # stage, task, index
 
 
-def next_move(state: State, width: int = DEFAULT_WIDTH) -> Move:
-    """`width` is how many agents the host runs at once."""
+def next_move(state: State, width: int = DEFAULT_WIDTH, *, fresh: bool = True) -> Move:
+    """`width` is how many agents the host runs at once. `fresh`: the latest snapshot is from just now."""
     if state.outcome or state.open_steps:
-        return Simple("rest")
+        return Wait()
     if state.wave:
-        return Simple("close wave")
+        return CloseWave()
     if state.unshared:
-        return Simple("share")
-    if state.halt:
-        return End("blocked", state.halt)
-    return _upkeep(state) or _start(state, width) or _tasks(state, width) or _finish(state, width)
+        return Share()
+    halt = _ended("blocked", state.halt) if state.halt else None
+    move = halt or _upkeep(state) or _start(state, width) or _tasks(state, width) or _finish(state, width)
+    # A change since the last snapshot may call for another move.
+    final = isinstance(move, Record) and isinstance(move.events[0], e.WaveOpened | e.Ended)
+    return TakeSnapshot() if not fresh and (final or isinstance(move, Revert)) else move
+
+
+def _ended(outcome: Outcome, reason: str) -> Record:
+    return Record((e.Ended(outcome, reason),))
 
 
 def _upkeep(state: State) -> Move | None:
@@ -79,20 +87,15 @@ def _upkeep(state: State) -> Move | None:
             return MakeCommit(task.id)
     for group in sorted({task.plan.group for task in state.tasks.values()} - state.closed_groups):
         if not any(task.unfinished for task in state.tasks.values() if task.plan.group == group):
-            return Note(_close_group(state, group))
+            return Record(_close_group(state, group))
     return None
 
 
 def _close_group(state: State, group: int) -> tuple[e.Event, ...]:
     if state.settings.depth == "full":
         return (e.GroupClosed(group),)
-    results: list[Writing] = [
-        result
-        for task in state.tasks.values()
-        if task.plan.group == group and task.state == "verified"
-        for result in state.results(Work, task.id) + state.results(Deliverable, task.id)
-    ]
-    learnings = tuple(text for result in results for text in result.learnings)
+    verified = [task.id for task in state.tasks.values() if task.plan.group == group and task.state == "verified"]
+    learnings = tuple(text for id in verified for result in state.writings(id) for text in result.learnings)
     return e.GroupClosed(group), e.Learned(learnings, learnings)
 
 
@@ -109,14 +112,13 @@ def _tasks(state: State, width: int) -> Move | None:
     if not unfinished:
         return None
     batch = [task for task in unfinished if task.state == "running"]
+    reference = RunGate("reference") if state.reference_stale else None
     if not batch:
-        return (
-            RunGate("reference") if state.reference_stale else _out_of_turns(state) or _batch(state, unfinished, width)
-        )
+        return reference or _out_of_turns(state) or _batch(state, unfinished, width)
     if stale := [task for task in batch if task.stale and task.stage in stages.REVIEWS]:
         if restless := next((task for task in stale if task.invalidations >= MAX_TRIES), None):
-            return End("blocked", f"The files of {restless.id} keep changing. Stop what writes them, then resume.")
-        return Note(
+            return _ended("blocked", f"The files of {restless.id} keep changing. Stop what writes them, then resume.")
+        return Record(
             tuple(event for task in stale for event in (e.ReviewInvalidated(task.id), e.Moved(task.id, "gate")))
         )
     stage = next(stage for stage in stages.PRIORITY if any(task.stage == stage for task in batch))
@@ -124,14 +126,12 @@ def _tasks(state: State, width: int) -> Move | None:
     if stage == "gate":
         return RunGate("task", ids)
     if stage in stages.STARTS_WORK:
-        if state.reference_stale:
-            return RunGate("reference")
-        return _out_of_turns(state) or _wave(state, [(stage, id, 0) for id in ids[:width]], width)
+        return reference or _out_of_turns(state) or _wave(state, [(stage, id, 0) for id in ids[:width]], width)
     indexes = range(state.settings.reviewers)
     return _wave(state, [(stage, id, index) for id in ids[:width] for index in indexes], width)
 
 
-def _batch(state: State, unfinished: list[Task], width: int) -> Note:
+def _batch(state: State, unfinished: list[Task], width: int) -> Record:
     group = min(task.plan.group for task in unfinished)
     first, *others = (task for task in unfinished if task.plan.group == group)
     batch = [first]
@@ -143,11 +143,11 @@ def _batch(state: State, unfinished: list[Task], width: int) -> Note:
         for task in batch
         if task.stage is None and (stage := stages.following(None, state.settings, bool(task.plan.specialist)))
     ]
-    return Note((e.Batched(tuple(task.id for task in batch)), *moves))
+    return Record((e.Batched(tuple(task.id for task in batch)), *moves))
 
 
 def _clash(state: State, first: Task, second: Task) -> bool:
-    if not stages.writes("work", state.settings.mode):
+    if not state.mode.writes:
         return False
     a, b = (task.plan.paths and task.plan.paths + task.plan.may_change_tests for task in (first, second))
     return first.serial or second.serial or overlap(a, b)
@@ -159,7 +159,7 @@ def _finish(state: State, width: int) -> Move:
         return _end(state, "partial", f"The final {what}: {state.final_failure.problems[0].text}")
     if state.final_gate is None:
         if state.rechecks > MAX_TRIES:
-            return End("blocked", "Files keep changing after the final checks. Stop what writes them, then resume.")
+            return _ended("blocked", "Files keep changing after the final checks. Stop what writes them, then resume.")
         return RunGate("final")
     if missed := [task for task in state.tasks.values() if task.state != "verified"]:
         first = next((task for task in missed if task.state == "skipped"), missed[0])
@@ -181,17 +181,16 @@ def _out_of_turns(state: State) -> Move | None:
 
 
 def _end(state: State, outcome: Outcome, reason: str) -> Move:
-    return _wave(state, [], 1) if state.to_remember else End(outcome, reason)
+    return _wave(state, [], 1) if state.to_remember else _ended(outcome, reason)
 
 
-def _wave(state: State, wanted: list[Wanted], width: int) -> OpenWave:
+def _wave(state: State, wanted: list[Wanted], width: int) -> Record:
     """The memory-keeper rides along where there is room."""
     if state.to_remember and len(wanted) < width:
         wanted = [*wanted, ("remember", None, 0)]
     mode = state.settings.mode
-    return OpenWave(
-        tuple(
-            Step(id, stage, stages.role_of(stage, mode), task, index, stages.writes(stage, mode))
-            for id, (stage, task, index) in enumerate(wanted, len(state.steps) + 1)
-        )
+    steps = (
+        Step(id, stage, stages.role_of(stage, mode), task, index, stages.writes(stage, mode))
+        for id, (stage, task, index) in enumerate(wanted, len(state.steps) + 1)
     )
+    return Record((e.WaveOpened(tuple(steps)),))

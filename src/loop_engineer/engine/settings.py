@@ -9,13 +9,11 @@ Depth = Literal["full", "lean"]
 Severity = Literal["critical", "high", "medium", "low", "info"]
 Outcome = Literal["cancelled", "blocked", "exhausted", "partial", "done", "reviewed"]
 
-CODING: tuple[Mode, ...] = ("build", "patch")
 SUCCESS: tuple[Outcome, ...] = ("done", "reviewed")
 
 MAX_TRIES = 3
 MAX_SPECIALISTS = 3
 MAX_PLAN = 7
-STUCK_SECONDS = 30 * 60
 
 
 class Check(Struct, frozen=True, omit_defaults=True):

@@ -1,27 +1,11 @@
-"""The table of stages: what a loop goes through in each mode and depth, and who does it."""
+"""The order of stages, who does each, and what they may do."""
 
-from typing import Literal
+from typing import NamedTuple
 
+from loop_engineer.engine.modes import MODES, Stage
 from loop_engineer.engine.results import Role
-from loop_engineer.engine.settings import Depth, Mode, Settings
+from loop_engineer.engine.settings import Mode, Settings
 
-Stage = Literal[
-    "survey", "scout", "plan", "research", "factory", "work", "gate", "audit", "verify", "remember", "final"
-]
-
-_CODE_FULL: tuple[Stage, ...] = ("research", "factory", "work", "gate", "audit", "verify")
-_CODE_LEAN: tuple[Stage, ...] = ("factory", "work", "gate", "verify")
-_TASK: dict[tuple[Mode, Depth], tuple[Stage, ...]] = {
-    ("build", "full"): _CODE_FULL,
-    ("build", "lean"): _CODE_LEAN,
-    ("patch", "full"): _CODE_FULL,
-    ("patch", "lean"): _CODE_LEAN,
-    ("research", "full"): ("work", "gate", "verify"),
-    ("research", "lean"): ("work", "gate", "verify"),
-    ("audit", "full"): ("research", "work", "gate", "verify"),
-    ("audit", "lean"): ("work", "gate", "verify"),
-}
-_WORKER: dict[Mode, Role] = {"build": "executor", "patch": "executor", "research": "researcher", "audit": "auditor"}
 _ROLE: dict[Stage, Role] = {
     "survey": "researcher",
     "scout": "resource-scout",
@@ -41,12 +25,26 @@ REVIEWS: tuple[Stage, ...] = ("audit", "verify", "final")
 STARTS_WORK: tuple[Stage, ...] = ("research", "factory", "work")
 
 
+class Rights(NamedTuple):
+    """What an unattended step may do besides reading."""
+
+    write: bool
+    shell: bool
+    web: bool
+
+
+def rights(stage: Stage, settings: Settings) -> Rights:
+    writer, guidance = writes(stage, settings.mode), settings.guidance
+    web = role_of(stage, settings.mode) in ("researcher", "resource-scout") or MODES[settings.mode].web
+    return Rights(writer and guidance.may_write, writer and guidance.may_run, web)
+
+
 def role_of(stage: Stage, mode: Mode) -> Role:
-    return _WORKER[mode] if stage == "work" else _ROLE[stage]
+    return MODES[mode].worker if stage == "work" else _ROLE[stage]
 
 
 def writes(stage: Stage, mode: Mode) -> bool:
-    return stage == "work" and mode != "audit"
+    return stage == "work" and MODES[mode].writes
 
 
 def start_up(settings: Settings) -> list[tuple[Stage, int]]:
@@ -59,11 +57,11 @@ def start_up(settings: Settings) -> list[tuple[Stage, int]]:
 
 def following(stage: Stage | None, settings: Settings, wants_specialist: bool) -> Stage | None:
     """A task's stage after `stage`: its first after None, and None after its last."""
-    row = _TASK[settings.mode, settings.depth]
+    row = MODES[settings.mode].stages[settings.depth]
     rest = row[row.index(stage) + 1 :] if stage in row else row
     return next((later for later in rest if later != "factory" or wants_specialist), None)
 
 
 def retry(settings: Settings) -> Stage:
     """Where a task goes after a failure. A lean coding task had no researcher, so it gets one now."""
-    return "research" if _TASK[settings.mode, settings.depth] is _CODE_LEAN else "work"
+    return "research" if MODES[settings.mode].writes_code and settings.depth == "lean" else "work"

@@ -1,12 +1,13 @@
-"""A loop's state. Only `fold.apply` changes it."""
+"""A loop's state. Only `reducer.apply` changes it."""
 
 from typing import Literal, TypeVar
 
 from msgspec import Struct
 
-from loop_engineer.engine.results import PlannedTask, Result, Texts
-from loop_engineer.engine.settings import STUCK_SECONDS, Check, Outcome, Settings
-from loop_engineer.engine.stages import Stage
+from loop_engineer.engine.events import Cause, Rejection
+from loop_engineer.engine.modes import MODES, ModeSpec, Stage
+from loop_engineer.engine.results import Deliverable, PlannedTask, Result, Texts, Work, Writing
+from loop_engineer.engine.settings import Check, Outcome, Settings
 from loop_engineer.engine.types import (
     CheckedFinding,
     CheckRun,
@@ -36,12 +37,10 @@ class Progress(Struct):
     note: str = ""
     result: Result | None = None
     rejected: str | None = None
+    rejection: Rejection | None = None
     provider: str | None = None
     model: str | None = None
     usage: list[Usage] = []
-
-    def is_stuck(self, now: float) -> bool:
-        return self.closed is None and self.dispatched and now - self.last_heard >= STUCK_SECONDS
 
 
 class Task(Struct):
@@ -54,7 +53,7 @@ class Task(Struct):
     in_attempt: bool = False
     failures: list[Failure] = []
     fresh_from: int = 0  # failures before this index predate a resume
-    fixed: bool = False  # the auditor's one fix has been asked for
+    fixed: bool = False  # the auditor's one fix of this attempt has been asked for
     invalidations: int = 0
     stale: bool = False  # its files changed after its gate
     serial: bool = False
@@ -119,15 +118,27 @@ class State(Struct):
     final_failure: Failure | None = None
 
     learnings: list[str] = []
-    for_all: list[str] = []
+    to_share: list[str] = []  # learnings that are due to reach `.global/`
+    shared: list[str] = []
     unshared: bool = False
     steering: list[str] = []
-    warnings: list[str] = []
+    warnings: dict[str, Cause] = {}
 
     run_options: dict[str, object] | None = None
     worktree: Worktree | None = None
     applied: str | None = None
     run_seconds: float = 0
+    unattended: bool = False  # it moves only while a `run` drives it
+    worked: float = 0  # seconds
+    ended: float | None = None
+
+    @property
+    def mode(self) -> ModeSpec:
+        return MODES[self.settings.mode]
+
+    @property
+    def cost(self) -> float:
+        return sum(usage.cost or 0 for progress in self.steps.values() for usage in progress.usage)
 
     @property
     def open_steps(self) -> list[Progress]:
@@ -151,3 +162,6 @@ class State(Struct):
             and task in (None, progress.step.task)
             and stage in (None, progress.step.stage)
         ]
+
+    def writings(self, task: str) -> list[Writing]:
+        return [*self.results(Work, task), *self.results(Deliverable, task)]

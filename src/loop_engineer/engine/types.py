@@ -4,9 +4,9 @@ from typing import Literal
 
 from msgspec import Struct, field
 
+from loop_engineer.engine.modes import Stage
 from loop_engineer.engine.results import Finding, Role, Texts
 from loop_engineer.engine.settings import Check
-from loop_engineer.engine.stages import Stage
 
 GateKind = Literal["baseline", "reference", "task", "final"]
 
@@ -39,6 +39,14 @@ class Write(Record, frozen=True):
     before: str
     after: str
     files: Texts
+
+
+class LostWork(Record, frozen=True):
+    """Files that held uncommitted work, and are back at the last commit."""
+
+    paths: Texts
+    patch: str  # brings it back; relative to the project
+    listed: Texts = ()  # those that a result names
 
 
 class Counts(Record, frozen=True):

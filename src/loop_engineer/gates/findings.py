@@ -5,7 +5,7 @@ from pathlib import Path
 
 from loop_engineer.base import files
 from loop_engineer.base.redact import redact
-from loop_engineer.engine.paths import inside
+from loop_engineer.engine.ownership import inside
 from loop_engineer.engine.results import Finding
 from loop_engineer.engine.types import CheckedFinding
 

@@ -8,7 +8,8 @@ from loop_engineer.base.errors import UserError
 from loop_engineer.checks import detect, regressions
 from loop_engineer.checks.runner import CheckRunner
 from loop_engineer.engine import events as e
-from loop_engineer.engine.paths import inside, is_ours
+from loop_engineer.engine import halts
+from loop_engineer.engine.ownership import inside, is_ours
 from loop_engineer.engine.results import Audit, Deliverable, Texts
 from loop_engineer.engine.schedule import RunGate
 from loop_engineer.engine.settings import Check
@@ -24,7 +25,7 @@ _PROSE = (".md", ".markdown", ".txt", ".rst", ".html", ".tex", ".bib")
 
 
 def run_gate(folder: Folder, state: State, move: RunGate, stopped: Callable[[], bool]) -> list[e.Event]:
-    store, mode = store_of(folder, state), state.settings.mode
+    store, parts = store_of(folder, state), state.mode.gate
     before = look(store, state.snapshot)
     found = _found(store.project) if state.settings.find_checks and not state.checks else ()
     checks, tasks = state.checks or found, [state.tasks[id] for id in move.tasks]
@@ -40,36 +41,36 @@ def run_gate(folder: Folder, state: State, move: RunGate, stopped: Callable[[], 
     )
     runs: tuple[CheckRun, ...]
     problems: list[Problem] = []
-    warnings: list[e.Event] = []
-    guarded = {task.id: tampering.of_task(store, runner, state, task) for task in tasks}
-    if move.kind == "task" and mode == "audit":
+    facts: list[e.Event] = []
+    guarded = {task.id: tampering.of_task(store, runner, state, task) for task in tasks if "test guard" in parts}
+    if move.kind == "task" and "checks" not in parts:
         runs = state.reference
     elif move.kind == "task":
         renamed = {name for one in guarded.values() for name in one.renamed}
         runs, problems = verdicts.task_gate(runner, state, checks, tasks, renamed)
-    elif move.kind == "final" and mode != "audit":
-        warnings, accepted = tampering.of_unowned(store, runner, state, before.changed)
-        if any(isinstance(event, e.Halted) for event in warnings):
-            return [before, *warnings]
-        runs, problems = verdicts.final_gate(runner, state, checks, accepted)
+    elif move.kind == "final" and "checks" in parts:
+        unowned = tampering.of_unowned(store, runner, state, before.changed)
+        if unowned and halts.asks_about_tests(state):
+            return [before, unowned]
+        facts = [unowned] if unowned else []
+        runs, problems = verdicts.final_gate(runner, state, checks, unowned.paths if unowned else ())
     else:
         runs = tuple(map(runner.run, checks))
     notes: dict[str, Texts] = {}
     confirmed: dict[str, tuple[CheckedFinding, ...]] = {}
     for task in tasks:
-        if mode == "audit":
+        if "findings" in parts:
             claimed = state.results(Audit, task.id, "work")[-1].findings
             confirmed[task.id] = tuple(findings.confirm(finding, store.project) for finding in claimed)
-            continue
-        tampered, remarks, _ = guarded[task.id]
-        missing, counted = _sources(store.project, state, task) if mode == "research" else ([], ())
+        tampered, remarks, _ = guarded.get(task.id, ([], (), None))
+        missing, counted = _sources(store.project, state, task) if "sources" in parts else ([], ())
         problems = [*tampered, *problems, *missing]
         if remarks or counted:
             notes[task.id] = (*counted, *remarks)
     after = [look(store, before.snapshot, "checks")] if runner.runs else []
     gated = e.Gated(Gate(move.kind, move.tasks, runs, tuple(problems), found, confirmed, notes))
     late = _edits_under_checks(store, state, before, after[0]) if after and move.kind == "final" else []
-    return [before, *after, *warnings, gated, *late]
+    return [before, *after, *facts, gated, *late]
 
 
 def _edits_under_checks(store: Store, state: State, before: e.SnapshotTaken, after: e.SnapshotTaken) -> list[e.Event]:

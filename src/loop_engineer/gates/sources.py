@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 from urllib.parse import quote, urljoin, urlsplit
 
-from loop_engineer.engine.paths import inside
+from loop_engineer.engine.ownership import inside
 
 MAX_ADDRESSES = 60
 MAX_REDIRECTS = 5

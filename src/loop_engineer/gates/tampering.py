@@ -4,7 +4,6 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from loop_engineer.base.redact import redact
 from loop_engineer.checks.runner import TAIL_CHARACTERS, CheckRunner
 from loop_engineer.engine import events as e
 from loop_engineer.engine.results import Texts
@@ -32,16 +31,12 @@ def of_task(store: Store, runner: CheckRunner, state: State, task: Task) -> Guar
     if problems:  # the diff lets the next attempt put things back exactly
         paths = sorted(found.paths & bases.keys())[: verdict.SHOWN]
         diff = b"".join(store.diff(bases[path], runner.tree, [path]) for path in paths)[: 10 * TAIL_CHARACTERS]
-        problems[-1] = Problem(problems[-1].text, task.id, redact(diff.decode(errors="replace"))[:TAIL_CHARACTERS])
+        problems[-1] = Problem(problems[-1].text, task.id, diff.decode(errors="replace")[:TAIL_CHARACTERS])
     return Guarded(problems, tuple(found.notes), found.renamed)
 
 
-def of_unowned(store: Store, runner: CheckRunner, state: State, latest: Texts) -> tuple[list[e.Event], set[str]]:
-    """Tests weakened outside any writing step, by a reviewer with a shell or by the user: only a person can tell.
-
-    So the loop stops and asks, once. No task is sent to undo the change, since it may be the user's work.
-    Also returns the files that the person has accepted.
-    """
+def of_unowned(store: Store, runner: CheckRunner, state: State, latest: Texts) -> e.UnownedTestChanges | None:
+    """Tests weakened outside any writing step, by a reviewer with a shell or by the user."""
     assert state.first and state.baseline
     unowned = state.unowned.union(latest)
     writers = [task for task in state.tasks.values() if task.state == "verified" and task.writes]
@@ -53,32 +48,11 @@ def of_unowned(store: Store, runner: CheckRunner, state: State, latest: Texts) -
         for task in writers
         for path in (unowned - state.user_edits.keys()) & task.touched.keys()
     }
-    verdicts = (
-        _judge(
-            store,
-            runner,
-            state,
-            {path: state.user_edits.get(path, state.first.tree) for path in unowned},
-            rewritten,
-            runs,
-        ),
-        _judge(store, runner, state, left, (), runs),
-    )
-    problems = dict.fromkeys(text for found in verdicts for text in found.faults)
-    could_be_done = state.checks and all(task.state == "verified" for task in state.tasks.values())
-    label = "Changed by no task, and put to you" if could_be_done else "Changed by no task"
-    fresh = [text for text in problems if f"{label}: {text}" not in state.warnings]
-    events: list[e.Event] = [e.Warned(f"{label}: {text}") for text in fresh]
+    found_at_start = {path: state.user_edits.get(path, state.first.tree) for path in unowned}
+    verdicts = [_judge(store, runner, state, *sides, runs) for sides in ((found_at_start, rewritten), (left, set()))]
+    changes = tuple(dict.fromkeys(text for found in verdicts for text in found.faults))
     paths = {path for found in verdicts for path in found.paths}
-    if problems and could_be_done:
-        events.append(
-            e.Halted(
-                f"A test or check was changed while no task was writing: {'; '.join([*problems][:3])}. "
-                "If that was you, resume, and the loop goes on with it. If not, undo it, then resume.",
-                asks_about=tuple(sorted(paths or unowned)),
-            )
-        )
-    return events, paths
+    return e.UnownedTestChanges(changes, tuple(sorted(paths or unowned))) if changes else None
 
 
 def _judge(

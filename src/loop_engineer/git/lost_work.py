@@ -1,13 +1,20 @@
 """Spot what a step did to things that were not its own: the user's uncommitted work, ignored files."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import PurePosixPath
 
+from msgspec.structs import replace
+
 from loop_engineer.base import files
-from loop_engineer.engine.types import Snapshot
+from loop_engineer.base.redact import redact
+from loop_engineer.engine.events import SnapshotTaken
+from loop_engineer.engine.results import Texts
+from loop_engineer.engine.state import State
+from loop_engineer.engine.types import LostWork, Snapshot
 from loop_engineer.git import snapshots
 from loop_engineer.git.command import attempt, ignored
 from loop_engineer.git.snapshot_store import Store
+from loop_engineer.store.paths import Folder
 
 
 def as_committed(store: Store, tree: str, head: str | None, paths: Iterable[str]) -> set[str]:
@@ -24,7 +31,32 @@ def as_committed(store: Store, tree: str, head: str | None, paths: Iterable[str]
     return same | {path for path in rest if ours[path].replace(b"\r\n", b"\n") == theirs[path].replace(b"\r\n", b"\n")}
 
 
-def vanished(store: Store, before: Snapshot, after: Snapshot, paths: Collection[str]) -> list[str]:
+def find(
+    folder: Folder, state: State, store: Store, seen: SnapshotTaken, owned: Mapping[str, Texts], listed: set[str]
+) -> Iterator[LostWork]:
+    """The uncommitted work that a wave undid, each part saved as a patch."""
+    assert state.snapshot
+    for tree, paths in _as_the_user_left_them(state, seen.changed, owned).items():
+        if lost := _vanished(store, replace(state.snapshot, tree=tree), seen.snapshot, paths):
+            patch = folder.path / "steps" / f"uncommitted-{tree[:8]}-{seen.snapshot.tree[:8]}.patch"
+            files.write(patch, store.diff(seen.snapshot.tree, tree, lost, apply_at=snapshots.prefix(store)))
+            yield LostWork(tuple(lost), folder.relative(patch), tuple(sorted(listed.intersection(lost))))
+
+
+def _as_the_user_left_them(state: State, changed: Texts, owned: Mapping[str, Texts]) -> dict[str, list[str]]:
+    """The changed paths, by the tree to judge them in. The loop's earlier attempts and scratch files are no loss."""
+    claimed = {path for paths in owned.values() for path in paths}
+    earlier: dict[str, str] = {}
+    for task in state.tasks.values():
+        kept = set() if task.id in owned else set(task.files) - claimed  # verified work, which nobody may drop unasked
+        earlier = {path: tree for path, tree in task.touched.items() if path not in kept} | earlier
+    by_tree: dict[str, list[str]] = {}
+    for path in changed:
+        by_tree.setdefault(earlier.get(path, state.tree), []).append(path)
+    return by_tree
+
+
+def _vanished(store: Store, before: Snapshot, after: Snapshot, paths: Collection[str]) -> list[str]:
     """Of these changed paths, the ones that held uncommitted work and are now back at the old commit."""
     if not before.branch:
         return []
@@ -62,7 +94,9 @@ def uncovered(store: Store, before: Snapshot, changed: tuple[str, ...]) -> set[s
         return ignored(project, added, {"GIT_DIR": str(store.path), "GIT_WORK_TREE": str(top)})
 
 
-def commits_between(store: Store, before: Snapshot, after: Snapshot) -> list[str]:
+def commits_between(store: Store, before: Snapshot, after: Snapshot) -> Texts:
+    if before.head == after.head:
+        return ()
     span = f"{before.head}..{after.head}" if before.head else str(after.head)
     done = attempt(store.project, "log", "--max-count=20", "--no-show-signature", "--format=%h %s", span, "--")
-    return done.stdout.decode(errors="replace").splitlines()
+    return tuple(redact(done.stdout.decode(errors="replace")).splitlines())

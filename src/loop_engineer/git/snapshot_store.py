@@ -108,3 +108,14 @@ class Store(NamedTuple):
 
 def store_of(folder: Folder, state: State) -> Store:
     return Store(Path(state.worktree.project) if state.worktree else folder.root, folder.store / "git")
+
+
+def changes(store: Store, state: State, task: str | None = None, *, binary: bool = False) -> bytes:
+    """A task's diff as its reviewers need it, with any change made beside it; or all that the loop's tasks changed."""
+    bases: dict[str, str] = {}
+    if task:
+        bases = state.tasks[task].touched
+    elif state.first:
+        bases = dict.fromkeys(state.files | (state.unowned if state.worktree else set()), state.first.tree)
+    groups = ((base, sorted(path for path in bases if bases[path] == base)) for base in dict.fromkeys(bases.values()))
+    return b"".join(store.diff(base, state.tree, paths, apply_at="" if binary else None) for base, paths in groups)

@@ -11,7 +11,7 @@ from typing import Literal
 from msgspec import Struct, field
 
 from loop_engineer.base import process
-from loop_engineer.hosts import after_install, catalog, install, shared_files, skill_copies
+from loop_engineer.hosts import catalog, install, placement, shared_files
 from loop_engineer.hosts.catalog import Host
 from loop_engineer.hosts.editing import Editor
 from loop_engineer.hosts.manifest import Install, Manifest, Scope
@@ -41,7 +41,7 @@ def of_host(host: Host, books: Sequence[ScopedManifest]) -> Iterator[Diagnostic]
         if installs := [one for one in book.installs if one.owner.host == host.name]:
             yield from _files(host, scope, book)
         for one in installs:
-            if how := after_install.consent_due(scope, one):
+            if how := install.consent_due(scope, one):
                 yield Diagnostic(host.name, "warn", "Its stop hook is not switched on.", how)
     yield from _copies(host, books)
 
@@ -98,8 +98,8 @@ def _files(host: Host, scope: Scope, book: Manifest) -> Iterator[Diagnostic]:
 
 def _copies(host: Host, books: Sequence[ScopedManifest]) -> Iterator[Diagnostic]:
     """Ours all have one body, so it does no harm which of them a host picks, if it picks one."""
-    seen = skill_copies.seen(host, books[0][0].project)
-    ours = {skill_copies.real(scope.path(record.slot.path)) for scope, book in books for record in book.records}
+    seen = placement.seen(host, books[0][0].project)
+    ours = {placement.real(scope.path(record.slot.path)) for scope, book in books for record in book.records}
     others = [path for path in seen if path not in ours]
     if len(seen) > 1 and host.skills.one_copy:
         text = f"It sees the skill {len(seen)} times, and so loads none: {', '.join(map(str, seen))}."

@@ -11,8 +11,8 @@ from loop_engineer.base import files
 from loop_engineer.hosts import shared_files
 from loop_engineer.hosts.host_config import MAX_CONFIG
 from loop_engineer.hosts.manifest import Manifest, Scope, Shared, Slot, digest
+from loop_engineer.hosts.placement import real
 from loop_engineer.hosts.render import Piece
-from loop_engineer.hosts.skill_copies import real
 
 RunState = Literal["missing", "current", "stale", "edited", "foreign"]
 

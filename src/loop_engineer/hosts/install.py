@@ -12,11 +12,11 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 
 from loop_engineer.base.errors import UserError
-from loop_engineer.hosts import catalog, manifest, shared_files, skill_copies
-from loop_engineer.hosts.editing import Editor
+from loop_engineer.hosts import catalog, host_config, manifest, placement, shared_files
+from loop_engineer.hosts.editing import Editor, is_our_hook
 from loop_engineer.hosts.manifest import Install, Manifest, Owner, Record, Scope, Slot, digest
 from loop_engineer.hosts.placement import Layout, Wanted, lay_out
-from loop_engineer.hosts.render import PROGRAM
+from loop_engineer.hosts.render import PROGRAM, fill, needs_allow
 
 Action = Literal["added", "updated", "unchanged", "removed", "kept", "skipped"]
 
@@ -80,7 +80,7 @@ def planned(scope: Scope, book: Manifest, installs: Sequence[Install], owners: C
 
 
 def _open(scope: Scope) -> Manifest:
-    if not scope.user and skill_copies.real(scope.project) == skill_copies.real(Path.home()):
+    if not scope.user and placement.real(scope.project) == placement.real(Path.home()):
         raise UserError("Your home folder cannot be a project. Go to the project's folder, or leave --project out.")
     return manifest.load(scope)
 
@@ -122,16 +122,14 @@ def _settle(scope: Scope, book: Manifest, named: set[Owner], options: Options, r
 def _neighbours(scope: Scope, book: Manifest, named: set[Owner]) -> set[Owner]:
     """Installed hosts that bear only one copy of the skill, and see a place where a named host puts its own."""
     places = {
-        skill_copies.real(host.place(file.user if scope.user else file.project, scope.project))
+        placement.real(host.place(file.user if scope.user else file.project, scope.project))
         for host in (catalog.host(owner.host) for owner in named)
         for file in host.files
         if file.part == "skill"
     }
     strict = {one.owner: host for one in book.installs if (host := catalog.host(one.owner.host)).skills.one_copy}
     return {
-        owner
-        for owner, host in strict.items()
-        if owner not in named and places & skill_copies.places(host, scope.project)
+        owner for owner, host in strict.items() if owner not in named and places & placement.places(host, scope.project)
     }
 
 
@@ -179,3 +177,31 @@ def _close(editor: Editor) -> None:
     editor.tidy()
     if book.installs:
         manifest.save(scope, book)
+
+
+def after_install(scope: Scope, install: Install) -> list[str]:
+    host = catalog.host(install.owner.host)
+    files = [file for file in host.files if (file.user if scope.user else file.project)]
+    notes = [] if scope.user or not host.project_note else [host.project_note]
+    if any(file.part == "skill" for file in files):
+        notes.append(f"Start {host.title} afresh in your project, and type {host.start}")
+    if how := consent_due(scope, install):
+        notes.append(how)
+    if not install.allow and any(map(needs_allow, files)):
+        notes.append("To be asked less during a loop, install with --allow, which adds to the host's settings.")
+    return notes
+
+
+def consent_due(scope: Scope, install: Install) -> str | None:
+    """How to switch the stop hook on, if the host waits for the user's word."""
+    host = catalog.host(install.owner.host)
+    consent, hook = host.stop.consent, next((file for file in host.files if file.part == "hook"), None)
+    if not (consent and hook and install.hooks and (pattern := hook.user if scope.user else hook.project)):
+        return None
+    home = Path(install.owner.home) if install.owner.home else None
+    path, agreed, entries = host.place(pattern, scope.project, home), [], []
+    with suppress(UserError):
+        agreed = host_config.listed(host.place(consent.file, scope.project, home), consent.keys)
+        entries = host_config.members(path, hook.keys) if hook.keys else []
+    index = next((index for index, entry in enumerate(entries) if is_our_hook(entry)), 0)
+    return None if fill(consent.name, {"hook_file": str(path), "hook_index": str(index)}) in agreed else consent.how

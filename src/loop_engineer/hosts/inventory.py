@@ -10,7 +10,7 @@ from typing import NamedTuple
 from loop_engineer.base import files, templates
 from loop_engineer.base.errors import UserError
 from loop_engineer.base.redact import redact
-from loop_engineer.hosts import catalog, host_config, skill_copies
+from loop_engineer.hosts import catalog, host_config, placement
 from loop_engineer.hosts.catalog import Host
 from loop_engineer.hosts.render import PROGRAM
 
@@ -89,7 +89,7 @@ class _Reader:
 
     def skills(self, host: Host) -> list[str]:
         """Some hosts sort them into categories, one folder down."""
-        folders, patterns = skill_copies.folders(host, self.project), ("[!.]*/SKILL.md", "[!.]*/[!.]*/SKILL.md")
+        folders, patterns = placement.folders(host, self.project), ("[!.]*/SKILL.md", "[!.]*/[!.]*/SKILL.md")
         names = (path.parent.name for folder in folders for one in patterns for path in self._find(one, folder))
         return [name for name in names if name != PROGRAM]
 

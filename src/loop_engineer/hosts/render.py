@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 
 from loop_engineer import __version__
 from loop_engineer.base import templates
-from loop_engineer.base.roles import RoleText, roles
+from loop_engineer.base.data import RoleText, roles
 from loop_engineer.hosts.catalog import File, Host, Part, Table
 
 PROGRAM = "loop-engineer"

@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 
 from loop_engineer.base import files, templates
-from loop_engineer.base.locks import is_held, locked
+from loop_engineer.base.files import is_held, locked
 from loop_engineer.engine.state import State
 from loop_engineer.hosts import catalog
 from loop_engineer.hosts.catalog import Host, Stop

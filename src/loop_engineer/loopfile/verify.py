@@ -12,7 +12,7 @@ import msgspec
 
 from loop_engineer import config
 from loop_engineer.base import files
-from loop_engineer.base.errors import UserError
+from loop_engineer.base.errors import UserError, explained
 from loop_engineer.base.templates import line
 from loop_engineer.checks.execute import run_check
 from loop_engineer.engine.settings import Check
@@ -60,9 +60,10 @@ def verify(path: Path, folder: Path, cwd: Path, say: Callable[[str], None]) -> b
 def _if_possible(say: Callable[[str], None]) -> Iterator[None]:
     """The exit code speaks of the checks alone, in a read-only checkout too."""
     try:
-        yield
-    except (UserError, OSError) as error:
-        say(f"Not recorded: {UserError.from_system(error) if isinstance(error, OSError) else error}")
+        with explained():
+            yield
+    except UserError as error:
+        say(f"Not recorded: {error}")
 
 
 def _conclusion(total: int, failed: int, prose: int) -> str:

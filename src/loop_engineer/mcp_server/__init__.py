@@ -1,1 +1,1 @@
-"""The MCP server: a thin front end over the runner."""
+"""The MCP server: a thin front end over `api` and `views`."""

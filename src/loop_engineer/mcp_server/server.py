@@ -12,7 +12,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import CallToolResult, TextContent, ToolAnnotations
 
 from loop_engineer import __version__
-from loop_engineer.base.errors import UserError
+from loop_engineer.base.errors import UserError, explained
 from loop_engineer.mcp_server import tools
 
 
@@ -41,11 +41,10 @@ def _answering(tool: Callable[..., object]) -> Callable[..., CallToolResult]:
     @functools.wraps(tool)
     def call(**arguments: object) -> CallToolResult:
         try:
-            text = msgspec.json.encode(tool(**arguments)).decode()
+            with explained():
+                text = msgspec.json.encode(tool(**arguments)).decode()
         except UserError as error:
             raise ToolError(str(error)) from error
-        except OSError as error:
-            raise ToolError(str(UserError.from_system(error))) from error
         return CallToolResult(content=[TextContent(text=text)], structured_content=msgspec.json.decode(text))
 
     return call

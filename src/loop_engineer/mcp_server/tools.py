@@ -1,66 +1,41 @@
 """The tools. Their names, arguments and answers are a public contract."""
 
 import functools
+import inspect
 import threading
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from loop_engineer.api import notifications
+from loop_engineer import api
+from loop_engineer.api import Folder, Request, loops, notifications, projects, runs
 from loop_engineer.base.errors import UserError
-from loop_engineer.core import loop as door
-from loop_engineer.core import prepare
-from loop_engineer.engine.settings import Depth, Mode, Severity
-from loop_engineer.notify.channel_file import Kind
-from loop_engineer.store import project as projects
-from loop_engineer.store.journal import Journal
-from loop_engineer.store.paths import STACK, Folder
-from loop_engineer.views import overview, report, status, timeline
-from loop_engineer.web import orders
+from loop_engineer.views import overview, report, status
 from loop_engineer.web.server import Dashboard
 
-Turns = Annotated[int, Field(ge=1, le=orders.MAX_TURNS)]
+Tool = Callable[..., object]
 
 
-def loop_start(
-    project: str,
-    goal: str,
-    mode: Mode = "build",
-    depth: Depth | None = None,
-    stop: str | None = None,
-    checks: tuple[str, ...] = (),
-    no_check: bool = False,
-    git: bool = False,
-    in_place: bool = False,
-    provider: str | None = None,
-    reviewers: tuple[str, ...] = (),
-    roles: dict[str, str] | None = None,
-    block_severities: tuple[Severity, ...] | None = None,
-    max_turns: Turns | None = None,
-    max_minutes: float | None = None,
-    max_cost: float | None = None,
-    dry_run: bool = False,
-) -> object:
-    order = orders.Start(
-        goal=goal,
-        mode=mode,
-        depth=depth,
-        stop=stop,
-        checks=checks,
-        no_check=no_check,
-        git=git,
-        in_place=in_place,
-        provider=provider,
-        reviewers=reviewers,
-        roles=roles or {},
-        block_severities=block_severities,
-        max_turns=max_turns,
-        max_minutes=max_minutes,
-        max_cost=max_cost,
-        dry_run=dry_run,
-    )
-    return orders.start(_root(project), order)
+def _taking(command: api.Command) -> Callable[[Tool], Tool]:
+    """Show a tool's `**fields` as the fields of a request that the command takes."""
+
+    def decorate(tool: Tool) -> Tool:
+        *parameters, _ = inspect.signature(tool).parameters.values()
+        for name, kind, option in api.options(command):
+            low, high = option.bounds or (None, None)
+            hint, default = Annotated[kind, Field(description=option.help, ge=low, le=high)], getattr(Request(), name)
+            parameters.append(inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=hint))
+        vars(tool)["__signature__"] = inspect.Signature(parameters)
+        return tool
+
+    return decorate
+
+
+@_taking("run")
+def loop_start(project: str, **fields: Any) -> object:
+    return runs.start(_root(project), Request(**fields))
 
 
 def loop_list(project: str) -> object:
@@ -72,35 +47,26 @@ def loop_status(project: str, loop: str) -> object:
 
 
 def loop_tail(project: str, loop: str, count: Annotated[int, Field(ge=1, le=200)] = 10) -> object:
-    folder = _folder(project, loop)
-    state = Journal(folder).state
-    entries = timeline.entries(state)[-count:]
-    return {"state": overview.standing(folder, state), "reason": state.reason, "timeline": entries}
+    detail = overview.detail(_folder(project, loop))
+    return {"state": detail.state, "reason": detail.reason, "timeline": detail.timeline[-count:]}
 
 
 def loop_result(project: str, loop: str) -> object:
-    folder = _folder(project, loop)
-    return report.report(folder, Journal(folder).state)
+    return report.report(_folder(project, loop))
 
 
 def loop_steer(project: str, loop: str, text: str) -> object:
-    door.steer(folder := _folder(project, loop), text)
+    loops.steer(folder := _folder(project, loop), text)
     return status.current(folder)
 
 
 def loop_cancel(project: str, loop: str) -> object:
-    return door.cancel(_folder(project, loop))
+    return loops.cancel(_folder(project, loop))
 
 
-def loop_resume(
-    project: str,
-    loop: str,
-    max_turns: Turns | None = None,
-    max_minutes: float | None = None,
-    max_cost: float | None = None,
-) -> object:
-    limits = orders.Limits(max_turns=max_turns, max_minutes=max_minutes, max_cost=max_cost)
-    return orders.resume(_folder(project, loop), limits)
+@_taking("resume")
+def loop_resume(project: str, loop: str, **fields: Any) -> object:
+    return runs.resume(_folder(project, loop), Request(**fields))
 
 
 def loop_dashboard(project: str, loop: str | None = None, open_browser: bool = True) -> object:
@@ -114,7 +80,7 @@ def loop_dashboard(project: str, loop: str | None = None, open_browser: bool = T
 def loop_notify(
     action: Literal["list", "add", "test", "enable", "disable", "remove"],
     name: str | None = None,
-    kind: Kind | None = None,
+    kind: notifications.Kind | None = None,
     secret: str = "",
     to: str = "",
 ) -> object:
@@ -138,13 +104,11 @@ def _root(project: str) -> Path:
     path = Path(project)
     if not path.is_absolute() or not path.is_dir():
         raise UserError(f"{project[:200]!r} is not the absolute path of a folder. Give the project's.")
-    return prepare.root_for(path.resolve())
+    return projects.root_for(path.resolve())
 
 
 def _folder(project: str, name: str) -> Folder:
-    if not ((root := _root(project)) / STACK).is_dir():
-        raise UserError(f"{root} has no loop yet. Start one with loop_start.")
-    return projects.named(root, name)
+    return projects.named(_root(project), name)
 
 
 @functools.cache

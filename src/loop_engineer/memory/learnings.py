@@ -6,7 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from loop_engineer.base import files, templates
-from loop_engineer.base.locks import locked
+from loop_engineer.base.files import locked
 from loop_engineer.memory.search import clip
 from loop_engineer.store.paths import runtime, shared
 
@@ -22,10 +22,15 @@ def path(root: Path) -> Path:
     return shared(root) / "MEMORY.md"
 
 
-def recall(root: Path, learned: Iterable[str]) -> tuple[list[str], list[str]]:
-    """A loop's own learnings, and the others in the file. Each comes once, the newest first."""
-    own = {_key(line): line for line in unique(map(_tidy, learned))}
-    others = [line for key, line in _known(root).items() if key not in own]
+def recall(root: Path, learned: Iterable[str], shared: Iterable[str] = ()) -> tuple[list[str], list[str]]:
+    """A loop's own learnings, and the others in the file. Each comes once, the newest first.
+
+    One that was `shared` and is no longer in the file has been deleted by the user.
+    """
+    known = _known(root)
+    deleted = _by_key(map(_tidy, shared)).keys() - known.keys()
+    own = {key: line for key, line in _by_key(map(_tidy, learned)).items() if key not in deleted}
+    others = [line for key, line in known.items() if key not in own]
     return [*own.values()][::-1], others[::-1]
 
 
@@ -33,9 +38,9 @@ def unique(lines: Iterable[str]) -> list[str]:
     return list(_by_key(lines).values())
 
 
-def append(root: Path, loop: str, texts: Iterable[str]) -> None:
+def append(root: Path, loop: str, texts: Iterable[str], but: Iterable[str] = ()) -> None:
     with locked(runtime(root) / ".shared.lock"):
-        known = _known(root)
+        known = _known(root) | _by_key(map(_tidy, but))
         fresh = [f"- {line}{_TAG}{loop})" for key, line in _by_key(map(_tidy, texts)).items() if key not in known]
         if not fresh:
             return

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from loop_engineer.base import files, templates
 from loop_engineer.base.errors import UserError
-from loop_engineer.base.locks import locked
+from loop_engineer.base.files import locked
 from loop_engineer.engine.results import Research, Resource, Resources
 from loop_engineer.engine.state import State
 from loop_engineer.memory.search import clip

@@ -1,1 +1,1 @@
-"""Tell a loop's owner that it started, waits or ended. Front ends call `manage`; loops call `announce`."""
+"""Tell a loop's owner that it started, waits or ended. Loops call `announce`."""

@@ -9,14 +9,16 @@ import msgspec
 from msgspec import Struct
 
 from loop_engineer.base import files
-from loop_engineer.base.locks import locked
+from loop_engineer.base.files import locked
 from loop_engineer.base.redact import redact
 from loop_engineer.base.templates import line
-from loop_engineer.engine.settings import STUCK_SECONDS, SUCCESS
+from loop_engineer.engine.liveness import STUCK_SECONDS, is_stuck
+from loop_engineer.engine.settings import SUCCESS
 from loop_engineer.engine.state import State
 from loop_engineer.notify import channel_file, send
 from loop_engineer.notify.send import Message, Tone
 from loop_engineer.store.paths import Folder
+from loop_engineer.views.model import moment
 
 MAX_LINE = 300
 _LOCK_SECONDS = 3
@@ -95,8 +97,8 @@ def _news(folder: Folder, state: State) -> News:
         yield "start", _message(folder, state, "started", "info", "")
     for progress in (state.steps[id] for id in state.wave):
         # `next` replaces a stuck step that only reads before we see it. The runner times its own calls.
-        replaced = (progress.rejected or "").startswith("it was stuck")
-        if replaced or (progress.is_stuck(time.time()) and not progress.provider):
+        replaced = progress.rejection == "stuck"
+        if replaced or (is_stuck(progress, moment(folder, state)) and not progress.provider):
             step = progress.step
             then = "It is tried again." if replaced else "See whether its agent waits for you."
             why = f"Step {step.id} ({step.role}) has been silent for {STUCK_SECONDS // 60} minutes. {then}"

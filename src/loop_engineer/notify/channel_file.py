@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from loop_engineer.base import files
 from loop_engineer.base.errors import UserError
-from loop_engineer.base.locks import locked
+from loop_engineer.base.files import locked
 
 VERSION = 1
 

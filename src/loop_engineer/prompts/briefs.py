@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from loop_engineer.base import files, templates
-from loop_engineer.base.roles import role
+from loop_engineer.base.data import role
 from loop_engineer.engine import rules
 from loop_engineer.engine.results import Audit, Research, Work, Writing
 from loop_engineer.engine.settings import MAX_PLAN, MAX_SPECIALISTS
@@ -76,7 +76,7 @@ def write(folder: Folder, state: State, step: Step, audience: Audience, material
         "result": name(folder.step_file(step, audience.suffix)),
         "diff": attach(".diff", material.diff),
         "inventory": attach(".inventory.txt", material.inventory),
-        "memory": _choose(*learnings.recall(folder.root, state.learnings), query, MEMORY_BYTES),
+        "memory": _choose(*learnings.recall(folder.root, state.learnings, state.shared), query, MEMORY_BYTES),
         "memory_file": name(learnings.path(folder.root)),
         "tools": _choose(*tool_guide.known(folder.root, state), query, TOOLS_BYTES),
         "playbooks": playbooks.pick(query, state.settings.mode) if researching else [],

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from loop_engineer.base import process
 from loop_engineer.base.process import Ending
@@ -45,16 +45,9 @@ def call(provider: Provider, request: Call, env: Mapping[str, str], idle: float,
 
     try:
         with request.brief.open("rb") as stdin, out.open("wb") as stdout, err.open("wb") as stderr:
+            streams: dict[str, Any] = {"stdin": stdin, "stdout": stdout, "stderr": stderr}
             done = process.run(
-                argv,
-                request.workdir,
-                variables,
-                stdin=stdin,
-                stdout=stdout,
-                stderr=stderr,
-                timeout=request.seconds,
-                watch=watch,
-                sweep=True,
+                argv, request.workdir, variables, **streams, timeout=request.seconds, watch=watch, sweep=True
             )
     except OSError as error:
         return Called(Reply(error=f"{argv[0]} could not start: {error.strerror}"), "exited")

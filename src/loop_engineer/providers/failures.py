@@ -3,12 +3,10 @@
 import re
 from contextlib import suppress
 from datetime import datetime, timedelta, tzinfo
-from typing import Literal
 from zoneinfo import ZoneInfo
 
+from loop_engineer.engine.limits import CallFailure
 from loop_engineer.providers.base import Reply
-
-Kind = Literal["limit", "login", "billing", "other"]
 
 _STATUS = re.compile(r"(?:HTTP|status|code)\W{0,4}([45]\d\d)\b", re.IGNORECASE)
 _BILLING = re.compile(r"credit balance|insufficient.(?:quota|credits?|funds)|quota exceeded\. check your plan", re.I)
@@ -30,7 +28,7 @@ _CLOCK = re.compile(
 )
 
 
-def kind(reply: Reply) -> Kind:
+def kind(reply: Reply) -> CallFailure:
     status = reply.status or (int(found[1]) if (found := _STATUS.search(reply.error)) else 0)
     if status == 402 or _BILLING.search(reply.error):
         return "billing"

@@ -4,32 +4,34 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from pathlib import Path
 
 from loop_engineer.base import files, process
 from loop_engineer.base.errors import UserError
-from loop_engineer.base.locks import locked
+from loop_engineer.base.files import locked
 from loop_engineer.core import loop
 from loop_engineer.engine import events as e
+from loop_engineer.engine.limits import Stop, reached
 from loop_engineer.engine.schedule import DEFAULT_WIDTH
 from loop_engineer.git import worktrees
 from loop_engineer.prompts.briefs import Audience
 from loop_engineer.runner import preflight, steps
-from loop_engineer.runner.options import WORKER, Options, cost, spent
-from loop_engineer.runner.steps import RunContext, Stop
+from loop_engineer.runner.options import WORKER, Options
+from loop_engineer.runner.preflight import Env, Say
+from loop_engineer.runner.steps import RunContext
 from loop_engineer.store.journal import Journal, ended
 from loop_engineer.store.paths import Folder
-from loop_engineer.views import progress
+from loop_engineer.views import timeline
 
 EXIT_CODES = {"done": 0, "reviewed": 0, "cancelled": 130}  # any other outcome is 1
 UNAVAILABLE = 3
 _CANCELLED = Stop("cancelled", "Stopped by the user.")
 
 
-def drive(folder: Folder, options: Options, say: Callable[[str], None]) -> int:
+def drive(folder: Folder, options: Options, say: Say) -> int:
     """Drive a live loop to its outcome, and return the exit code."""
     with locked(folder.runtime("runner"), timeout=1) as alone, _signals() as signalled:
         if not alone:
@@ -46,14 +48,7 @@ def drive(folder: Folder, options: Options, say: Callable[[str], None]) -> int:
 
 
 class _Run:
-    def __init__(
-        self,
-        folder: Folder,
-        options: Options,
-        say: Callable[[str], None],
-        signalled: threading.Event,
-        env: dict[str, str],
-    ) -> None:
+    def __init__(self, folder: Folder, options: Options, say: Say, signalled: threading.Event, env: Env) -> None:
         self.folder, self.options, self.say, self.signalled, self.env = folder, options, say, signalled, env
         self.booked = time.monotonic()
         self.began = self.booked - Journal(folder).state.run_seconds
@@ -71,31 +66,31 @@ class _Run:
             options=self.options,
             workdir=Path(worktree.project) if worktree else self.folder.root,
             env=worktrees.environment(worktree, self.env),
-            deadline=self.began + self.options.max_minutes * 60,
+            deadline=self.began + self.options.limits.max_minutes * 60,
             stopping=threading.Event(),
             say=self.say,
         )
         with ThreadPoolExecutor(DEFAULT_WIDTH * (len(self.options.models.reviewers) + 1)) as pool:
             try:
-                return self.carry(context, pool)
+                return self.run_steps(context, pool)
             finally:
                 context.stopping.set()
 
-    def carry(self, context: RunContext, pool: ThreadPoolExecutor) -> Stop | None:
+    def run_steps(self, context: RunContext, pool: ThreadPoolExecutor) -> Stop | None:
         orchestrator = loop.Orchestrator(
             Audience(headless=True), patience=10, interrupted=lambda: bool(self.interruption())
         )
         out: dict[Future[Stop | None], int] = {}
-        tell = progress.teller(Journal(self.folder).state, self.say)
+        tell = timeline.teller(Journal(self.folder).state, self.say)
         while not (stop := self.interruption()):
             answer = loop.advance(self.folder, orchestrator)
             tell(state := Journal(self.folder).state)
             if answer.outcome:
                 return None
             due = [state.steps[step.id].step for step in answer.steps if step.id not in out.values()]
-            if due and (limit := spent(self.options, cost(state), 0)):
+            if due and (limit := reached(self.options.limits, state.cost, 0)):
                 if not out:  # calls under way are paid for, so they may finish
-                    return Stop("exhausted", limit)
+                    return limit
             else:
                 out.update({pool.submit(steps.take, context, state, step): step.id for step in due})
             if answer.waiting and answer.waiting != "checks":
@@ -114,8 +109,7 @@ class _Run:
     def interruption(self) -> Stop | None:
         if self.signalled.is_set() or self.has_ended():
             return _CANCELLED
-        limit = spent(self.options, 0, time.monotonic() - self.began)
-        return Stop("exhausted", limit) if limit else None
+        return reached(self.options.limits, 0, time.monotonic() - self.began)
 
     def book_time(self, every: float = 0) -> None:
         """In instalments, so that a kill loses little of it."""

@@ -11,6 +11,7 @@ from loop_engineer.engine.state import State
 from loop_engineer.engine.types import Step
 from loop_engineer.providers import PROVIDERS, locate, probe
 from loop_engineer.providers.base import Provider
+from loop_engineer.request import Request
 
 EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max", "ultra")
 _UNSET = ("", "default", "auto")
@@ -48,6 +49,7 @@ class Spec(NamedTuple):
 class Models(NamedTuple):
     by_role: Mapping[str, Spec]
     reviewers: Sequence[Spec] = ()
+    picked: str | None = None  # the provider that we chose, where nobody named one
 
     def for_step(self, state: State, step: Step) -> Spec:
         if self.reviewers and step.stage in REVIEWS:
@@ -73,8 +75,9 @@ def parse(text: str) -> Spec:
     return _spec(name, ":".join(rest[:-1] if has_effort else rest), tail if has_effort else None)
 
 
-def assemble(config: Config, provider: str | None, reviewers: Sequence[str], roles: Mapping[str, str]) -> Models:
+def assemble(config: Config, request: Request, picked: str | None = None) -> Models:
     """Flags win over the file: --provider fills every role that `roles` does not name."""
+    provider, roles = request.provider, request.roles or {}
     if unknown := roles.keys() - ROLE_KEYS.keys():
         raise UserError(f"{min(unknown)!r} is not a role. Choose from: {', '.join(ROLE_KEYS)}.")
     usual = parse(text) if (text := provider or config.provider) else None
@@ -87,10 +90,11 @@ def assemble(config: Config, provider: str | None, reviewers: Sequence[str], rol
             named = parse(given.provider)
             by_role[role] = _spec(named.provider.name, given.model or named.model, given.effort or named.effort)
         else:
-            usual = usual or Spec(first_ready())
+            if not usual:
+                usual = parse(picked := picked or first_ready().name)
             own = RoleConfig() if provider else given
             by_role[role] = _spec(usual.provider.name, own.model or usual.model, own.effort or usual.effort)
-    return Models(by_role, [parse(text) for text in reviewers or config.reviewers])
+    return Models(by_role, [parse(text) for text in request.reviewers or config.reviewers], picked)
 
 
 def first_ready() -> Provider:

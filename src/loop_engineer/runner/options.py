@@ -1,69 +1,127 @@
-"""A run's own options. The flags are kept in the journal; the config is read again at each resume."""
+"""A run's own options, and the plan that is printed at its start. The config is read again at each resume."""
 
+import os
+from collections.abc import Iterator
+from pathlib import Path
 from typing import NamedTuple
 
-import msgspec
 from msgspec import Struct
 
-from loop_engineer.base.errors import UserError
+from loop_engineer.base.templates import render
 from loop_engineer.checks import validate
-from loop_engineer.config import MAX_AMOUNT, Config
-from loop_engineer.engine.state import State
-from loop_engineer.runner.models import Models, assemble
+from loop_engineer.config import Config
+from loop_engineer.engine import limits
+from loop_engineer.engine.limits import Limits
+from loop_engineer.engine.settings import Depth, Mode, Settings
+from loop_engineer.request import Request
+from loop_engineer.runner.models import Models
+from loop_engineer.store.paths import Folder
 
 WORKER = "LOOP_ENGINEER_WORKER"  # set for every provider call: it silences our stop hook and refuses a nested run
-
-
-class Flags(Struct, frozen=True, omit_defaults=True):
-    """A stored format. An empty value means "not given"."""
-
-    provider: str | None = None
-    reviewers: tuple[str, ...] = ()
-    roles: dict[str, str] = {}
-    config: str | None = None
-    in_place: bool = False
-    max_minutes: float | None = None
-    max_cost: float | None = None
-
-    def over(self, state: State) -> "Flags":
-        """These flags, and for the rest those that the loop last ran with."""
-        return msgspec.convert({**(state.run_options or {}), **msgspec.to_builtins(self)}, Flags)
 
 
 class Options(NamedTuple):
     models: Models
     in_place: bool
-    max_minutes: float
-    max_cost: float
+    limits: Limits
     call_minutes: float
     idle_minutes: float
     install: str
 
 
-def resolve(flags: Flags, config: Config, models: Models | None = None) -> Options:
-    for name, amount in (("--max-minutes", flags.max_minutes), ("--max-cost", flags.max_cost)):
-        if amount is not None and not 0 < amount <= MAX_AMOUNT:
-            raise UserError(f"{name} must be a number above 0 and at most {MAX_AMOUNT}.")
+def resolve(request: Request, config: Config, models: Models) -> Options:
     workflow, install = config.workflow, config.commands.install.strip()
     return Options(
-        install=install and validate.vetted(install),
-        models=models or assemble(config, flags.provider, flags.reviewers, flags.roles),
-        in_place=flags.in_place,
-        max_minutes=flags.max_minutes or workflow.max_runtime_minutes,
-        max_cost=flags.max_cost or workflow.max_cost_usd,
+        models=models,
+        in_place=request.in_place,
+        limits=Limits(request.max_minutes or workflow.max_runtime_minutes, request.max_cost or workflow.max_cost_usd),
         call_minutes=workflow.call_timeout_minutes,
         idle_minutes=workflow.idle_timeout_minutes,
+        install=install and validate.vetted(install),
     )
 
 
-def cost(state: State) -> float:
-    return sum(usage.cost or 0 for progress in state.steps.values() for usage in progress.usage)
+class Ready(NamedTuple):
+    """A run that can begin."""
+
+    root: Path
+    settings: Settings
+    request: Request
+    options: Options
+    worktree: bool
+    warnings: list[str]
+    resumes: Folder | None = None
 
 
-def spent(options: Options, dollars: float, seconds: float) -> str | None:
-    """The limit that has been reached, if any."""
-    if dollars >= options.max_cost:
-        return f"The limit of ${options.max_cost:g} is spent (${dollars:.2f}). To go on, give a higher --max-cost."
-    if seconds >= options.max_minutes * 60:
-        return f"The limit of {options.max_minutes:g} minutes is used up. To go on, give a higher --max-minutes."
-    return None
+class PlanLimits(Struct):
+    max_turns: int
+    attempts: int
+    max_minutes: float
+    max_cost: float
+    call_minutes: float
+    idle_minutes: float
+    check_seconds: int
+
+
+class RunPlan(Struct, kw_only=True):
+    version: int = 1
+    root: str
+    mode: Mode
+    depth: Depth
+    worktree: bool
+    providers: dict[str, str]  # by role
+    reviewers: list[str]
+    checks: list[str]
+    limits: PlanLimits
+    fewest_calls: int
+    most_calls: int
+    warnings: list[str]
+
+
+def run_plan(ready: Ready) -> RunPlan:
+    settings, options = ready.settings, ready.options
+    return RunPlan(
+        root=str(ready.root),
+        mode=settings.mode,
+        depth=settings.depth,
+        worktree=ready.worktree,
+        providers={role: str(spec) for role, spec in options.models.by_role.items()},
+        reviewers=[str(spec) for spec in options.models.reviewers],
+        checks=[check.command for check in settings.checks],
+        limits=PlanLimits(
+            settings.max_turns,
+            settings.max_attempts,
+            *options.limits,
+            options.call_minutes,
+            options.idle_minutes,
+            settings.check_timeout,
+        ),
+        fewest_calls=limits.fewest_calls(settings),
+        most_calls=limits.most_calls(settings),
+        warnings=[*ready.warnings, *_warnings(ready)],
+    )
+
+
+def plan_text(plan: RunPlan) -> str:
+    roles: dict[str, list[str]] = {}
+    for role, spec in plan.providers.items():
+        roles.setdefault(spec, []).append(role)
+    return render("run.txt.j2", plan=plan, roles=roles)
+
+
+def _warnings(ready: Ready) -> Iterator[str]:
+    models, guidance = ready.options.models, ready.settings.guidance
+    for provider in models.providers:
+        if keys := [name for name in provider.key_variables if os.environ.get(name)]:
+            yield f"{', '.join(keys)} is set, so {provider.name} may bill per token and not use a subscription."
+        if not provider.reports_cost:
+            yield f"{provider.name} reports no cost, so the cost limit does not count its calls."
+        if provider.caveat:
+            yield f"{provider.name}: {provider.caveat}."
+        if not guidance.may_run and not provider.can_withhold_shell:
+            yield f"{guidance.source} allows no commands, but {provider.name} keeps its sandboxed shell."
+    yield from (
+        f"{s}: {s.provider.name} takes no effort." for s in models.specs if s.effort and not s.provider.takes_effort
+    )
+    if ready.options.install and not ready.worktree:
+        yield "commands.install is not run, since it only prepares a worktree."

@@ -21,6 +21,8 @@ from loop_engineer.runner.options import Options
 from loop_engineer.store.journal import Journal
 from loop_engineer.store.paths import Folder
 
+Env = Mapping[str, str]
+Say = Callable[[str], None]
 _FIXES = "List it in .worktreeinclude or set commands.install in loop-engineer.yml, then resume; or use --in-place."
 
 
@@ -41,9 +43,7 @@ def refuse_checks_of_the_checkout(root: Path, checks: Sequence[Check]) -> None:
         )
 
 
-def prepare(
-    folder: Folder, options: Options, env: Mapping[str, str], say: Callable[[str], None], stopped: Callable[[], bool]
-) -> str | None:
+def prepare(folder: Folder, options: Options, env: Env, say: Say, stopped: Callable[[], bool]) -> str | None:
     """Returns why the loop cannot go on, if it cannot."""
     state = Journal(folder).state
     if state.steps or state.outcome:
@@ -55,10 +55,8 @@ def prepare(
             say("Running the checks before any work")
         state = loop.baseline(folder, stopped)
         for run in state.reference:
-            say(
-                f"Baseline: {line(run.command)} {run.status}"
-                + (f" ({run.counts.failed} failing)" if run.counts else "")
-            )
+            failing = f" ({run.counts.failed} failing)" if run.counts else ""
+            say(f"Baseline: {line(run.command)} {run.status}{failing}")
         if state.worktree:
             _look_for_lacks(folder, state, state.worktree, env, stopped)
     except UserError as error:
@@ -68,14 +66,7 @@ def prepare(
     return None
 
 
-def _supply(
-    folder: Folder,
-    state: State,
-    options: Options,
-    env: Mapping[str, str],
-    say: Callable[[str], None],
-    stopped: Callable[[], bool],
-) -> None:
+def _supply(folder: Folder, state: State, options: Options, env: Env, say: Say, stopped: Callable[[], bool]) -> None:
     worktree = state.worktree or worktrees.make(folder.root, state.id, folder.store)
     loop.record(folder, e.WorktreeMade(worktree))
     say(f"Working in {worktree.project}, on the branch {worktree.branch}")
@@ -91,9 +82,7 @@ def _supply(
             raise UserError(f"commands.install {run.status} ({run.note}). See {folder.relative(log)}, then resume.")
 
 
-def _look_for_lacks(
-    folder: Folder, state: State, worktree: Worktree, env: Mapping[str, str], stopped: Callable[[], bool]
-) -> None:
+def _look_for_lacks(folder: Folder, state: State, worktree: Worktree, env: Env, stopped: Callable[[], bool]) -> None:
     """A red check may be red only here. Lend it what the worktree lacks, and see whether it does better."""
     red = [(check, run) for check, run in zip(state.checks, state.reference, strict=False) if run.status != "passed"]
     if not red or not (lacking := worktree_setup.lacking(folder.root, worktree)):
@@ -106,7 +95,9 @@ def _look_for_lacks(
             )
             if _score(after.run) > _score(before):
                 raise UserError(f"`{check.command}` needs an ignored file that the worktree lacks ({names}). {_FIXES}")
-    loop.record(folder, e.Warned(f"The worktree lacks these ignored files, in case a check needs them: {names}."))
+    loop.record(
+        folder, e.Warned(f"The worktree lacks these ignored files, in case a check needs them: {names}.", "files")
+    )
 
 
 def _score(run: CheckRun) -> tuple[bool, int, bool]:

@@ -14,7 +14,8 @@ from loop_engineer.base.redact import redact
 from loop_engineer.base.templates import line
 from loop_engineer.core import loop
 from loop_engineer.engine import events as e
-from loop_engineer.engine.settings import Outcome
+from loop_engineer.engine import stages
+from loop_engineer.engine.limits import FailedCall, Stop, after_failed_call
 from loop_engineer.engine.state import State
 from loop_engineer.engine.types import Step
 from loop_engineer.notify import announce
@@ -24,17 +25,7 @@ from loop_engineer.runner.models import Spec
 from loop_engineer.runner.options import Options
 from loop_engineer.store.paths import STACK, Folder
 
-BACK_OFF = (5, 15, 30, 60, 120, 300, 600, 900, 900, 900, 900, 900)  # seconds, when a limit names no end
-LONG_WAIT = 120
-_CLOCK_SLACK = 2
-
-
-class Stop(NamedTuple):
-    """Why the whole loop cannot go on."""
-
-    outcome: Outcome
-    reason: str
-    unavailable: bool = False
+LONG_WAIT = 120  # seconds, from which the user is notified
 
 
 class RunContext(NamedTuple):
@@ -53,7 +44,8 @@ def take(context: RunContext, state: State, step: Step) -> Stop | None:
     spec, folder = context.options.models.for_step(state, step), context.folder
     name, label = spec.provider.name, " ".join(filter(None, (f"Step {step.id}:", step.role, step.task)))
     context.say(f"{label} started on {spec}")
-    for pause in (*BACK_OFF, None):
+    waits = 0
+    while True:
         began = time.monotonic()
         loop.record(folder, e.Called(step.id, name, spec.model))
         reply, ending = _call(context, state, step, spec)
@@ -65,34 +57,29 @@ def take(context: RunContext, state: State, step: Step) -> Stop | None:
         if ending == "stopped":
             return None
         kind, error = failures.kind(reply) if ending == "exited" else "other", line(redact(reply.error))[:400]
-        if kind in ("login", "billing"):
-            fix = spec.provider.login_hint if kind == "login" else "Add credit, or name another --provider."
-            return Stop("blocked", f"{name} refused the call ({error}). {fix}", unavailable=True)
-        if kind == "other":
+        reset_at = failures.reset_time(reply, time.time())
+        failed = FailedCall(kind, name, error, spec.provider.login_hint, reset_at and reset_at - time.time())
+        seconds = after_failed_call(failed, waits, context.deadline - time.monotonic(), _time_in)
+        if seconds is None:
             problem = f"{name} failed: {error.rstrip('.')}" if ending == "exited" else f"the call to {name} {ending}"
             loop.reject(folder, step.id, problem)
-            return None
-        if pause is None:
-            break
-        reset_at = failures.reset_time(reply, time.time())
-        seconds = max(reset_at - time.time() + _CLOCK_SLACK, pause / 5) if reset_at else pause
-        until = time.strftime("%a %H:%M:%S", time.localtime(time.time() + seconds))
-        if time.monotonic() + seconds > context.deadline:
-            return Stop(
-                "exhausted", f"{name} is at a usage limit until {until}, after this run's time is up ({error})."
-            )
-        why = f"waiting until {until}: {name} is at a usage limit ({error})"
+        if seconds is None or isinstance(seconds, Stop):
+            return seconds
+        waits, why = waits + 1, f"waiting until {_time_in(seconds)}: {name} is at a usage limit ({error})"
         context.say(f"{label} is {why}")
         loop.record(folder, e.Noted(step.id, why[: loop.MAX_NOTE]))
         if seconds >= LONG_WAIT:
             announce.waiting(folder, state, why)
         if context.stopping.wait(seconds):
             return None
-    return Stop("blocked", f"{name} is still at a usage limit after {len(BACK_OFF)} waits ({error}).")
+
+
+def _time_in(seconds: float) -> str:
+    return time.strftime("%a %H:%M:%S", time.localtime(time.time() + seconds))
 
 
 def _call(context: RunContext, state: State, step: Step, spec: Spec) -> calls.Called:
-    guidance, options = state.settings.guidance, context.options
+    options = context.options
     with tempfile.TemporaryDirectory(prefix="loop-engineer-", ignore_cleanup_errors=True) as scratch:
         request = Call(
             brief=context.folder.step_file(step, ".md"),
@@ -101,9 +88,7 @@ def _call(context: RunContext, state: State, step: Step, spec: Spec) -> calls.Ca
             scratch=Path(scratch),
             model=spec.model,
             effort=spec.effort,
-            write=step.writes and guidance.may_write,
-            shell=step.writes and guidance.may_run,
-            web=step.role in ("researcher", "resource-scout") or state.settings.mode == "research",
+            **stages.rights(step.stage, state.settings)._asdict(),
             seconds=options.call_minutes * 60,
         )
         return calls.call(spec.provider, request, context.env, options.idle_minutes * 60, context.stopping.is_set)

@@ -10,13 +10,13 @@ import msgspec
 
 from loop_engineer.base import files
 from loop_engineer.base.errors import UserError
-from loop_engineer.base.locks import locked
+from loop_engineer.base.files import locked
 from loop_engineer.engine import reducer, rules
 from loop_engineer.engine.events import Created, Event
 from loop_engineer.engine.state import State
 from loop_engineer.store.paths import Folder
 
-VERSION = 1
+VERSION = 2
 
 
 class _Line(msgspec.Struct):

@@ -1,13 +1,16 @@
-"""Find the project and its loops, and name a new loop."""
+"""Find the project and its loops, name a new loop, and let one loop at a time work in the project's folder."""
 
 import os
 import re
 import unicodedata
+import zlib
 from pathlib import Path
 
+from loop_engineer.base import files
 from loop_engineer.base.errors import UserError
-from loop_engineer.store.journal import gone
-from loop_engineer.store.paths import DONE, JOURNAL, STACK, Folder
+from loop_engineer.base.files import locked
+from loop_engineer.store.journal import Journal, gone
+from loop_engineer.store.paths import DONE, JOURNAL, STACK, Folder, runtime
 
 MAX_ID = 24
 CONFIG = "loop-engineer.yml"
@@ -89,4 +92,32 @@ def _slug(goal: str) -> str:
     while len(chosen) > 1 and len("-".join(chosen)) > MAX_ID:
         chosen.pop()
     slug = "-".join(chosen)[:MAX_ID]
+    if sum(letter.isalpha() and not letter.isascii() for letter in plain) > len(slug):  # another script says the most
+        return f"{slug[: MAX_ID - 7].rstrip('-') or 'loop'}-{zlib.crc32(goal.encode()) % 16**6:06x}"
     return f"loop-{slug}".rstrip("-") if not slug or _DEVICES.fullmatch(slug) else slug
+
+
+def occupy(folder: Folder) -> str | None:
+    """Take the project's working tree, or name the live loop that has it."""
+    record = runtime(folder.root) / ".tenant"
+    if record.exists() and record.read_text("utf-8") == folder.id:
+        return None
+    with locked(runtime(folder.root) / ".shared.lock"):
+        if (other := holder(folder.root)) and other != folder.id:
+            return other
+        files.write(record, folder.id)
+    return None
+
+
+def holder(root: Path) -> str | None:
+    record = runtime(root) / ".tenant"
+    id = record.read_text("utf-8") if record.exists() else None
+    return id if id and _is_live(Folder(root, id)) else None
+
+
+def _is_live(folder: Folder) -> bool:
+    try:
+        state = Journal(folder).state
+    except UserError:  # deleted or unreadable: it drives nothing
+        return False
+    return not state.outcome and not state.worktree

@@ -42,7 +42,10 @@ def compare(path: str, before: Sequence[Unit], now: Sequence[Unit], elsewhere: M
             users = reach.users(unit) if tests else None
             if users != () or (old and unit.role == "ambient"):
                 found = _support(old, fresh, reach, skippers) if old or before else _newcomer(unit)
-                changes += (Change(weight, path, unit.title, what + _reaching(users), users) for weight, what in found)
+                changes += (
+                    Change(weight, path, unit.title, what + _reaching(users), users, not (old or before))
+                    for weight, what in found
+                )
         elif old and fresh:
             cases_lost += cases(old) - cases(fresh)
             changes += (Change(w, path, old.title, what, (old.name,)) for w, what in _test(old, fresh, skippers))
@@ -154,8 +157,8 @@ def _loss(lost: list[Line], added: list[Line]) -> str:
     return f"lost {'the case ' if line.kind == 'row' and line.key != 'TestCase' else ''}{excerpt(line.text)}"
 
 
-def _insertions(old: Unit, difference: Difference) -> Iterator[tuple[Weight, str]]:
-    """What comes after a test's last line cannot weaken it. What comes before may."""
+def _insertions(old: Unit, difference: Difference, calls: bool = True) -> Iterator[tuple[Weight, str]]:
+    """What comes after a test's last line cannot weaken it. What comes before may; `calls` counts any call."""
     known = {"", *(line.key for line in old.lines)}
     used = {name for line in old.lines for name in line.uses}
     asserting = {line.parent for line in difference.added if line.kind == "assert"} - known
@@ -168,7 +171,7 @@ def _insertions(old: Unit, difference: Difference) -> Iterator[tuple[Weight, str
             return
         if names := sorted(line.binds & used - {"_", "err", "ok"}):
             worst = "doubt", f"now gives `{names[0]}` another value: {excerpt(line.text)}"
-        elif line.kind in ("exit", "mock", "mark") or (line.kind == "other" and not line.binds):
+        elif calls and (line.kind in ("exit", "mock", "mark") or (line.kind == "other" and not line.binds)):
             worst = worst or ("doubt", f"gained {excerpt(line.text)} ahead of its assertions")
     if worst:
         yield worst
@@ -204,9 +207,8 @@ def _support(old: Unit | None, new: Unit | None, reach: "_Reach", skippers: set[
     elif mock := next((line for line in difference.added if line.kind == "mock"), None):
         yield "doubt", f"gained {excerpt(mock.text)}"
     else:
-        for weight, what in _insertions(old, difference):
-            if _has(old.lines, "assert") or "gained" not in what:
-                yield weight if _has(old.lines, "assert") else "doubt", what
+        asserts = _has(old.lines, "assert")
+        yield from ((w if asserts else "doubt", what) for w, what in _insertions(old, difference, calls=asserts))
 
 
 def _is_stand_in(origin: str) -> bool:

@@ -31,7 +31,7 @@ class Failing:
     def includes(self, change: Change) -> bool:
         if change.users is None:
             name = change.subject.split("::")[-1]
-            around = not name or "runs around" in change.what
+            around = not name or change.ambient
             return bool(self.names or self.output) if around else mentions(self._evidence, name)
         # A pytest id names its file; other runners' names are free text.
         ids = (name for name in self.names if ".py::" not in name or same_file(name.split("::")[0], change.path))

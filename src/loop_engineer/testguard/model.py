@@ -50,6 +50,7 @@ class Change(NamedTuple):
     subject: str
     what: str
     users: tuple[str, ...] | None = None  # tests of the same file; None for tests anywhere
+    ambient: bool = False  # it runs around tests that do not name it
 
 
 def key_of(parent: str, text: str) -> str:

@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from loop_engineer.base.redact import redact
 from loop_engineer.testguard import compare, definitions, doctests, languages
 from loop_engineer.testguard.failing import Failing
 from loop_engineer.testguard.model import Change, Unit, excerpt
@@ -66,7 +65,7 @@ def judge(
         script_failed = change.path in checks.scripts and setting.failing.any_check
         if weight == "doubt" and (script_failed or setting.failing.includes(change)):
             weight, why = "edit", ", and a test that this bears on was failing"
-        text = redact(f"{'::'.join(filter(None, (change.path, change.subject[:200])))} {change.what}{why}")
+        text = f"{'::'.join(filter(None, (change.path, change.subject[:200])))} {change.what}{why}"
         if weight == "drop" or (weight == "edit" and change.path not in allowed):
             faults.append(text)
             at_fault.add(change.path)
@@ -157,7 +156,7 @@ def _data(path: str, edit: Edit) -> Iterator[Change]:
 
 def _diff(path: str, edit: Edit) -> str:
     before, now = (languages.text_of(side)[: 50 * MAX_DIFF].splitlines() for side in edit)
-    diff = redact("\n".join(difflib.unified_diff(before, now, f"a/{path}", f"b/{path}", lineterm="", n=2)))
+    diff = "\n".join(difflib.unified_diff(before, now, f"a/{path}", f"b/{path}", lineterm="", n=2))
     cut = "\n[... cut; `loop-engineer diff` has the rest]" if len(diff) > MAX_DIFF else ""
     return f"The plan allowed changes to the tests in {path}:\n{diff[:MAX_DIFF]}{cut}"
 

@@ -12,9 +12,10 @@ from loop_engineer.base import files
 from loop_engineer.base.errors import UserError
 from loop_engineer.base.redact import redact
 from loop_engineer.base.templates import printable
-from loop_engineer.core import loop
 from loop_engineer.engine.state import Progress, State
 from loop_engineer.engine.types import Gate
+from loop_engineer.git import snapshot_store
+from loop_engineer.git.snapshot_store import store_of
 from loop_engineer.store.journal import Journal
 from loop_engineer.store.paths import Folder
 from loop_engineer.views import markdown, report
@@ -59,13 +60,14 @@ def step_detail(folder: Folder, key: str) -> StepDetail:
 
 
 def diff(folder: Folder) -> Text:
-    changes = loop.diff(folder)
+    state = Journal(folder).state
+    changes = snapshot_store.changes(store_of(folder, state), state)
     return Text(folder.id, changes[:MAX_TEXT].decode(errors="replace"), len(changes) > MAX_TEXT)
 
 
 def report_tree(folder: Folder) -> Element:
     """REPORT.md as a tree with no attribute, link or HTML in it, so the page parses nothing."""
-    text = markdown.report_text(report.report(folder, Journal(folder).state))
+    text = markdown.report_text(report.report(folder))
     return Element("article", _children(SyntaxTreeNode(_MARKDOWN.parse(text))))
 
 

@@ -5,6 +5,7 @@ import time
 import msgspec
 
 from loop_engineer.base import files, templates
+from loop_engineer.engine.liveness import is_stuck
 from loop_engineer.engine.results import Audit, Research
 from loop_engineer.engine.settings import SUCCESS
 from loop_engineer.engine.state import State
@@ -12,6 +13,7 @@ from loop_engineer.memory import learnings, tool_guide
 from loop_engineer.prompts import specialists
 from loop_engineer.store.paths import DONE, STACK, Folder, runtime
 from loop_engineer.views import report, status
+from loop_engineer.views.model import moment
 
 _VIEWS = ("PLAN", "STATUS", "MEMORY", "TOOLS", "RESEARCH", "AGENTS")
 # Gemini CLI cannot read what git ignores, and many projects ignore *.log.
@@ -33,7 +35,8 @@ def publish(folder: Folder, state: State) -> None:
     values = {
         "state": state,
         "settings": state.settings,
-        "now": time.time(),
+        "now": moment(folder, state),
+        "is_stuck": is_stuck,
         "clock": lambda at: time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(at)),
         "learnings": learnings.unique([*state.settings.guidance.memory, *state.learnings]),
         "tools": tool_guide.guide(folder.root, state),

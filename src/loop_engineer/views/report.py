@@ -1,16 +1,28 @@
 """The report, for someone who was away: report.json as it is, and REPORT.md from it."""
 
-from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import get_args
 
+import msgspec
 from msgspec import Struct
+from msgspec.structs import asdict, astuple
 
-from loop_engineer.engine.results import Audit, Texts, Verdict, Writing
-from loop_engineer.engine.settings import SUCCESS, Depth, Mode, Outcome, Severity
-from loop_engineer.engine.state import State, Task, TaskState
+from loop_engineer.base.redact import redact
+from loop_engineer.base.templates import printable
+from loop_engineer.engine import liveness, rules
+from loop_engineer.engine.results import Audit, Finding, Texts, Verdict
+from loop_engineer.engine.settings import SUCCESS, Depth, Mode, Severity
+from loop_engineer.engine.state import State, Task
 from loop_engineer.engine.types import CheckRun, Usage
+from loop_engineer.store.journal import Journal
 from loop_engineer.store.paths import Folder
+from loop_engineer.views.model import LoopSummary, TaskSummary, loop_fields, moment, task_fields
+
+# What was asked for; and paths and commands, which must work as they are printed.
+_EXACT = {
+    *("goal", "criteria", "loop", "dir", "command", "log", "file", "files", "patches", "commit_command"),
+    *("unverified", "other_changes", "worktree", "branch", "next"),
+}
 
 
 class RunReport(Struct):
@@ -28,11 +40,7 @@ class CheckReport(Struct):
     after: RunReport | None
 
 
-class TaskReport(Struct, kw_only=True):
-    id: str
-    title: str
-    state: TaskState
-    attempts: int
+class TaskReport(TaskSummary, kw_only=True):
     reason: str
     summary: str
     criteria: Texts
@@ -46,14 +54,8 @@ class TaskReport(Struct, kw_only=True):
     commit_command: str | None
 
 
-class FindingReport(Struct):
+class FindingReport(Finding, frozen=True, omit_defaults=False, kw_only=True):
     task: str
-    severity: Severity
-    title: str
-    file: str
-    line: int | None
-    quote: str
-    fix: str
     confirmed: bool
     doubt: str | None
 
@@ -67,22 +69,14 @@ class Spend(Struct):
     unpriced_calls: int
 
 
-class Report(Struct, kw_only=True):
-    version: int = 1
-    loop: str
-    dir: str
-    outcome: Outcome | None
-    reason: str | None
+class Account(LoopSummary, kw_only=True):
+    """What the report and the dashboard both show."""
+
     goal: str
     mode: Mode
     depth: Depth
     started: str
     seconds: int
-    turns: int
-    max_turns: int
-    calls: int
-    checks: list[CheckReport]
-    tasks: list[TaskReport]
     final_review: Texts
     gaps: list[str]
     findings: list[FindingReport]
@@ -98,57 +92,65 @@ class Report(Struct, kw_only=True):
     next: list[str]  # commands
 
 
-def report(folder: Folder, state: State) -> Report:
+class Report(Account, kw_only=True):
+    checks: list[CheckReport]
+    tasks: list[TaskReport]
+
+
+def report(folder: Folder, state: State | None = None) -> Report:
+    state = state or Journal(folder).state
+    now = moment(folder, state)
     dir, tasks = folder.relative(folder.path), list(state.tasks.values())
     last = state.final_gate.runs if state.final_gate else state.reference if len(state.gates) > 1 else ()
     before = {run.command: run for run in (state.baseline.runs if state.baseline else ())}
     after = {run.command: run for run in last}
     unverified = {path for t in tasks if t.state != "verified" for path in (*t.files, *t.conflicts)}
     verdicts = state.results(Verdict, stage="final")[-state.settings.reviewers :] if state.reviewed else []
-    gaps = (
-        state.final_failure.problems if state.final_failure else state.final_gate.problems if state.final_gate else ()
-    )
-    return Report(
-        loop=state.id,
-        dir=dir,
-        outcome=state.outcome,
-        reason=state.reason,
+    failure = state.final_failure or state.final_gate
+    whole = Report(
+        **loop_fields(folder, state, now),
         goal=state.settings.goal,
         mode=state.settings.mode,
         depth=state.settings.depth,
         started=datetime.fromtimestamp(state.created, UTC).isoformat(timespec="seconds"),
-        seconds=round(state.updated - state.created),
-        turns=state.turns,
-        max_turns=state.max_turns,
-        calls=len(state.steps),
+        seconds=round(liveness.working_seconds(state, now)),
         checks=[
             CheckReport(c.command, _run(before.get(c.command), dir), _run(after.get(c.command), dir))
             for c in state.checks
         ],
         tasks=[_task(state, task, dir) for task in tasks],
         final_review=tuple(text for verdict in verdicts for text in verdict.evidence),
-        gaps=[problem.text for problem in gaps],
+        gaps=[problem.text for problem in (failure.problems if failure else ())],
         findings=findings(state),
         follow_ups=_follow_ups(state),
-        open_questions=[question for task in tasks for question in _open_questions(state, task)],
+        open_questions=[f"{task.id}: {text}" for task in tasks for text in rules.open_disputes(state, task)],
         unverified=sorted(unverified.union(state.unclosed)),
         other_changes=sorted(state.unowned),
-        warnings=state.warnings,
+        warnings=[*state.warnings],
         unanswered=[f"Step {id}, {p.step.role}: {p.rejected}" for id, p in state.steps.items() if p.rejected],
         spend=spend(state),
         worktree=state.worktree.project if state.worktree else None,
         branch=state.worktree.branch if state.worktree else state.settings.branch,
-        next=_commands(state),
+        next=_commands(state, liveness.run_state(state, now)),
     )
+    return msgspec.convert(_masked(msgspec.to_builtins(whole)), Report)
+
+
+def _masked(value: object) -> object:
+    """The journal holds plans and gaps as they were written. A report is passed around, so it holds no secret."""
+    if isinstance(value, dict):
+        return {name: item if name in _EXACT else _masked(item) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_masked(item) for item in value]
+    return redact(printable(value)) if isinstance(value, str) else value
 
 
 def findings(state: State) -> list[FindingReport]:
     """An audit's findings: the confirmed first, the gravest first."""
     found = [
-        FindingReport(task.id, f.severity, f.title, f.file, f.line, f.quote, f.fix, not checked.doubt, checked.doubt)
+        FindingReport(**asdict(checked.finding), task=task.id, confirmed=not checked.doubt, doubt=checked.doubt)
         for task in state.tasks.values()
         for checked in task.findings
-        if (f := checked.finding)
     ]
     return sorted(found, key=lambda one: (not one.confirmed, get_args(Severity).index(one.severity)))
 
@@ -177,9 +179,7 @@ def _known(counts: list[int | None]) -> int | None:
 def _run(run: CheckRun | None, dir: str) -> RunReport | None:
     if not run:
         return None
-    passed, failed, skipped = (
-        (run.counts.passed, run.counts.failed, run.counts.skipped) if run.counts else (None, None, None)
-    )
+    passed, failed, skipped = astuple(run.counts) if run.counts else (None, None, None)
     return RunReport(run.status, passed, failed, skipped, run.note, f"{dir}/{run.log}")
 
 
@@ -187,10 +187,7 @@ def _task(state: State, task: Task, dir: str) -> TaskReport:
     work = [p.result for p in state.steps.values() if (p.step.task, p.step.stage) == (task.id, "work") and p.result]
     verdicts = state.results(Verdict, task.id)[-state.settings.reviewers :] if task.state == "verified" else []
     return TaskReport(
-        id=task.id,
-        title=task.plan.title,
-        state=task.state,
-        attempts=task.attempts,
+        **task_fields(task),
         reason=task.reason,
         summary=work[-1].summary if work else "",
         criteria=task.plan.criteria,
@@ -216,21 +213,9 @@ def _follow_ups(state: State) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def _open_questions(state: State, task: Task) -> Iterable[str]:
-    """The disputes of a writer whom reviewers then overruled twice."""
-    pending: Texts = ()
-    overruled: list[Texts] = []
-    for result in (progress.result for progress in state.steps.values() if progress.step.task == task.id):
-        if isinstance(result, Writing):
-            pending = result.disputes
-        elif pending and isinstance(result, Audit | Verdict) and result.verdict in ("block", "fail"):
-            overruled.append(pending)
-    return dict.fromkeys(f"{task.id}: {text}" for texts in overruled for text in texts) if len(overruled) > 1 else ()
-
-
-def _commands(state: State) -> list[str]:
+def _commands(state: State, run_state: liveness.RunState) -> list[str]:
     commands = [f"loop-engineer diff {state.id}"] if state.files else []
-    if state.outcome and state.outcome not in SUCCESS:
+    if run_state not in ("running", *SUCCESS):
         more = f" --max-turns {state.max_turns + 10}" if state.turns >= state.max_turns else ""
         commands.append(f"loop-engineer {'run --' if state.run_options else ''}resume {state.id}{more}")
     if state.worktree and state.files and not state.applied:

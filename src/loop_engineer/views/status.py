@@ -1,6 +1,5 @@
 """The status object of the public contract."""
 
-import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
@@ -10,21 +9,13 @@ from msgspec import Struct
 
 from loop_engineer.base import files
 from loop_engineer.base.errors import UserError
-from loop_engineer.base.locks import is_held
+from loop_engineer.engine.liveness import is_stuck
 from loop_engineer.engine.results import Role
-from loop_engineer.engine.settings import Outcome
-from loop_engineer.engine.state import State, TaskState
+from loop_engineer.engine.state import State
 from loop_engineer.store import project
 from loop_engineer.store.journal import Journal
 from loop_engineer.store.paths import JOURNAL, Folder
-
-
-class TaskStatus(Struct):
-    id: str
-    title: str
-    group: int
-    state: TaskState
-    attempts: int
+from loop_engineer.views.model import LoopSummary, TaskSummary, loop_fields, moment, task_fields
 
 
 class StepStatus(Struct):
@@ -38,17 +29,10 @@ class StepStatus(Struct):
     result: str
 
 
-class Status(Struct, kw_only=True):
-    version: int = 1
-    loop: str
+class Status(LoopSummary, kw_only=True):
     root: str
-    dir: str
-    outcome: Outcome | None
-    reason: str | None
     waiting: str | None
-    turns: int
-    calls: int
-    tasks: list[TaskStatus]
+    tasks: list[TaskSummary]
     steps: list[StepStatus]
     then: str | None
     checks: list[str]
@@ -61,15 +45,17 @@ class _Kept(Struct):
 
 def status(folder: Folder, state: State, *, new: tuple[int, ...] | None = None, waiting: str | None = None) -> Status:
     """`new` is given for an answer of `next`: the steps that it hands out."""
-    now = time.time()
-    after = len(state.steps) if new is None else int(now * 1e6) % 10**7  # Gemini ends a turn that repeats a command
+    now = moment(folder, state)
+    after = (
+        len(state.steps) if new is None else int(now.time * 1e6) % 10**7
+    )  # Gemini ends a turn that repeats a command
     then = f"loop-engineer next {folder.id} --after {after}"
-    if state.worktree and not is_held(folder.runtime("runner")):  # a host's agents would work in the wrong folder
+    if state.worktree and now.runner != "alive":  # a host's agents would work in the wrong folder
         then = f"loop-engineer run --resume {folder.id}"
     steps = [
         StepStatus(
             progress.step.id,
-            "new" if progress.step.id in (new or ()) else "stuck" if progress.is_stuck(now) else "running",
+            "new" if progress.step.id in (new or ()) else "stuck" if is_stuck(progress, now) else "running",
             progress.step.role,
             progress.step.task,
             f"loop-{progress.step.role}",
@@ -81,15 +67,10 @@ def status(folder: Folder, state: State, *, new: tuple[int, ...] | None = None, 
         if progress.dispatched and not state.outcome
     ]
     return Status(
-        loop=folder.id,
+        **loop_fields(folder, state, now),
         root=str(folder.root),
-        dir=folder.relative(folder.path),
-        outcome=state.outcome,
-        reason=state.reason,
         waiting=waiting,
-        turns=state.turns,
-        calls=len(state.steps),
-        tasks=[TaskStatus(t.id, t.plan.title, t.plan.group, t.state, t.attempts) for t in state.tasks.values()],
+        tasks=[TaskSummary(**task_fields(task)) for task in state.tasks.values()],
         steps=steps,
         then=None if state.outcome else then,
         checks=[check.command for check in state.checks],

@@ -1,14 +1,16 @@
-"""A loop's steps and gates in order of time, and each task's share of them."""
+"""A loop's history: its steps and gates in order of time, each task's share of them, and plain lines of progress."""
 
-import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Literal
 
 from msgspec import Struct
 
+from loop_engineer.base.redact import redact
 from loop_engineer.base.templates import line
+from loop_engineer.engine.liveness import Moment, is_stuck
+from loop_engineer.engine.modes import Stage
 from loop_engineer.engine.results import Audit, Texts, Verdict, Writing
-from loop_engineer.engine.stages import STARTS_WORK, Stage
+from loop_engineer.engine.stages import STARTS_WORK
 from loop_engineer.engine.state import Progress, State
 from loop_engineer.engine.types import Gate
 
@@ -34,8 +36,8 @@ class Entry(Struct, kw_only=True):
     failing: int | None = None  # tests, where the checks count them
 
 
-def entries(state: State) -> list[Entry]:
-    steps = [_step(state, progress) for progress in state.steps.values()]
+def entries(state: State, now: Moment) -> list[Entry]:
+    steps = [_step(state, progress, now) for progress in state.steps.values()]
     gates = [_gate(n, at, gate) for n, (at, gate) in enumerate(state.gates, 1) if gate.runs or gate.kind != "baseline"]
     return sorted([*gates, *steps], key=lambda entry: entry.began)  # a gate shares its time with the steps it leads to
 
@@ -54,10 +56,12 @@ def rounds(timeline: list[Entry], task: str) -> Iterator[list[str]]:
         yield keys
 
 
-def _step(state: State, progress: Progress) -> Entry:
+def _step(state: State, progress: Progress, now: Moment) -> Entry:
     step, result = progress.step, progress.result
     costs = [usage.cost for usage in progress.usage if usage.cost is not None]
-    verdict, ended = _verdict(state, progress), progress.closed or (state.updated if state.outcome else None)
+    verdict, ended = _verdict(state, progress, now), progress.closed or (state.ended if state.outcome else None)
+    if verdict == "stuck" and progress.provider:  # its runner is gone
+        ended = state.updated
     if verdict == "stopped" and progress.usage:  # the pause before a resume is not its time
         ended = progress.opened + sum(usage.seconds for usage in progress.usage)
     return Entry(
@@ -75,20 +79,19 @@ def _step(state: State, progress: Progress) -> Entry:
     )
 
 
-def _verdict(state: State, progress: Progress) -> Word:
+def _verdict(state: State, progress: Progress, now: Moment) -> Word:
     result = progress.result
     if isinstance(result, Audit | Verdict):
         return result.verdict
     if result:
         return "blocked" if isinstance(result, Writing) and result.status == "blocked" else "answered"
-    if progress.rejected and not progress.rejected.startswith("the loop was stopped"):
+    if progress.rejected and progress.rejection != "stopped":
         return "no result"
     if progress.rejected or state.outcome:
         return "stopped"
     if not progress.dispatched:
         return "waiting"
-    # The runner times its own calls, which send no notes.
-    return "stuck" if progress.is_stuck(time.time()) and not progress.provider else "running"
+    return "stuck" if is_stuck(progress, now) else "running"
 
 
 def _gate(number: int, at: float, gate: Gate) -> Entry:
@@ -117,5 +120,37 @@ def _gate(number: int, at: float, gate: Gate) -> Entry:
 
 
 def _short(text: str) -> str:
-    text = line(text[: 4 * MAX_SUMMARY])
+    text = line(redact(text[: 4 * MAX_SUMMARY]))
     return text if len(text) <= MAX_SUMMARY else f"{text[: MAX_SUMMARY - 1]}…"
+
+
+def teller(start: State, say: Callable[[str], None]) -> Callable[[State], None]:
+    """Each line is said once; those that were already true at the start, never."""
+    told = {key for key, _ in _lines(start)}
+
+    def tell(state: State) -> None:
+        for key, text in _lines(state):
+            if key not in told:
+                told.add(key)
+                say(line(redact(text))[:400])
+
+    return tell
+
+
+def _lines(state: State) -> Iterator[tuple[object, str]]:
+    for id, progress in state.steps.items():
+        if progress.rejected:
+            yield id, f"Step {id}: no result, since {progress.rejected}"
+    for task in state.tasks.values():
+        yield task.id, f"{task.id} planned: {task.plan.title}"
+    for number, (_, gate) in enumerate(state.gates):
+        if gate.kind == "final" or (gate.kind == "task" and not gate.problems):
+            verdict = f"failed: {gate.problems[0].text}" if gate.problems else "passed"
+            yield ("gate", number), f"{'Gate of ' + ', '.join(gate.tasks) if gate.tasks else 'Final gate'} {verdict}"
+    for task in state.tasks.values():
+        for number, failure in enumerate(task.failures):
+            problems = "; ".join(problem.text for problem in failure.problems)
+            yield (task.id, number), f"{task.id} sent back by the {failure.by}: {problems}"
+        if not task.unfinished:
+            yield (task.id, task.state), f"{task.id} {task.state}{f': {task.reason}' if task.reason else ''}"
+    yield from ((text, f"Warning: {text}") for text in state.warnings)

@@ -1,1 +1,1 @@
-"""The dashboard: a thin front end over `loop.py` and the runner."""
+"""The dashboard: a thin front end over `api` and `views`."""

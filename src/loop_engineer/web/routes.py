@@ -12,14 +12,11 @@ from starlette.responses import Response
 from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from loop_engineer.api import providers
+from loop_engineer import api
+from loop_engineer.api import Folder, loops, projects, providers, runs
 from loop_engineer.base import files
-from loop_engineer.base.errors import UserError
-from loop_engineer.core import loop
-from loop_engineer.store import project
-from loop_engineer.store.paths import STACK, Folder
+from loop_engineer.base.errors import UserError, explained
 from loop_engineer.views import documents, overview
-from loop_engineer.web import orders
 
 MAX_BODY = files.MB
 T = TypeVar("T")
@@ -31,12 +28,10 @@ class _Remark(msgspec.Struct, forbid_unknown_fields=True):
 
 def routes(root: Path, logins: providers.Logins) -> list[BaseRoute]:
     def folder(request: Request) -> Folder:
-        if not (root / STACK).is_dir():
-            raise UserError(f"{root} has no loop yet. Start one.")
-        return project.named(root, request.path_params["loop"])
+        return projects.named(root, request.path_params["loop"])
 
     def steer(request: Request) -> object:
-        loop.steer(folder(request), _body(request, _Remark).text)
+        loops.steer(folder(request), _body(request, _Remark).text)
         return {}
 
     mimetypes.add_type("text/javascript", ".js")  # Windows' registry may say otherwise
@@ -45,14 +40,14 @@ def routes(root: Path, logins: providers.Logins) -> list[BaseRoute]:
         _api("GET", "/providers/{name}", lambda r: logins.status(r.path_params["name"])),
         _api("POST", "/providers/{name}/login", lambda r: logins.begin(r.path_params["name"])),
         _api("GET", "/loops", lambda _: overview.listing(root)),
-        _api("POST", "/loops", lambda r: orders.start(root, _body(r, orders.Start))),
+        _api("POST", "/loops", lambda r: runs.start(root, _body(r, api.Request))),
         _api("GET", "/loops/{loop}", lambda r: overview.detail(folder(r))),
         _api("GET", "/loops/{loop}/timeline/{key}", lambda r: documents.step_detail(folder(r), r.path_params["key"])),
         _api("GET", "/loops/{loop}/diff", lambda r: documents.diff(folder(r))),
         _api("GET", "/loops/{loop}/report", lambda r: documents.report_tree(folder(r))),
-        _api("POST", "/loops/{loop}/cancel", lambda r: loop.cancel(folder(r))),
+        _api("POST", "/loops/{loop}/cancel", lambda r: loops.cancel(folder(r))),
         _api("POST", "/loops/{loop}/steer", steer),
-        _api("POST", "/loops/{loop}/resume", lambda r: orders.resume(folder(r), _body(r, orders.Limits))),
+        _api("POST", "/loops/{loop}/resume", lambda r: runs.resume(folder(r), _body(r, api.Request))),
         Mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True)),
     ]
 
@@ -60,12 +55,11 @@ def routes(root: Path, logins: providers.Logins) -> list[BaseRoute]:
 def _api(method: str, path: str, answer: Callable[[Request], object]) -> Route:
     async def endpoint(request: Request) -> Response:
         try:
-            request.state.body = await _bounded(request)
-            return _json(await run_in_threadpool(answer, request))
+            with explained():
+                request.state.body = await _bounded(request)
+                return _json(await run_in_threadpool(answer, request))
         except UserError as error:
             return _json({"error": str(error)}, 400)
-        except OSError as error:
-            return _json({"error": str(UserError.from_system(error))}, 400)
 
     return Route(f"/api{path}", endpoint, methods=[method])
 

@@ -1,1 +1,1 @@
-"""One module for each command, which holds its `command`."""
+"""The commands. `cli/main.py` says which module has which."""

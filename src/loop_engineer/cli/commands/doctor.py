@@ -1,35 +1,17 @@
 """`doctor`: look at all that a loop depends on, and name the fix for each fault."""
 
-import os
-import re
-import shlex
-import shutil
-import sys
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
-
 import click
 
-from loop_engineer import providers
-from loop_engineer.base.errors import UserError
+from loop_engineer.api import doctor
 from loop_engineer.base.templates import line
 from loop_engineer.cli.options import json_option, print_json
-from loop_engineer.core import prepare
-from loop_engineer.git import command as git
-from loop_engineer.hosts import catalog, diagnostics, manifest, restrictions
-from loop_engineer.hosts.catalog import Host
-from loop_engineer.hosts.diagnostics import Diagnostic, ScopedManifest
-from loop_engineer.hosts.render import PLUGIN_VARIABLE
-
-OLDEST_GIT = (2, 31)
 
 
 @click.command("doctor")
 @json_option
-def command(as_json: bool) -> None:
+def doctor_command(as_json: bool) -> None:
     """Check git, the hosts, our files in them and this project. Exits 1 if something would stop a loop."""
-    remarks = list(_remarks())
+    remarks = list(doctor.diagnose())
     failures = sum(remark.state == "fail" for remark in remarks)
     if as_json:
         print_json({"version": 1, "ok": not failures, "remarks": remarks})
@@ -41,95 +23,4 @@ def command(as_json: bool) -> None:
                 print(f"{'':{width + 8}}{line(remark.fix)}")
         print(f"\n{failures} to fix." if failures else "\nNothing here would stop a loop.")
     if failures:
-        sys.stdout.flush()
         raise click.exceptions.Exit(1)
-
-
-def _remarks() -> Iterator[Diagnostic]:
-    yield (verdict := _git())
-    has_git = verdict.state == "ok"
-    root = prepare.root_for(Path.cwd()) if has_git else Path.cwd()
-    books: list[ScopedManifest] = []
-    for scope in (manifest.Scope(root, user=True), manifest.Scope(root, user=False)):
-        try:
-            books.append((scope, manifest.load(scope)))
-        except UserError as error:
-            yield _refused("install", error)
-            books.append((scope, manifest.Manifest()))
-    yield from diagnostics.of_program(books)
-    installed, hosts = diagnostics.installed(books), catalog.hosts()
-    with ThreadPoolExecutor(len(hosts)) as pool:  # some take seconds to say their version
-        probes = list(pool.map(_probe, hosts))
-    for host, probe in zip(hosts, probes, strict=True):
-        if host in installed or probe.path:
-            yield from _host(host, probe, host in installed or os.environ.get(PLUGIN_VARIABLE) == host.name)
-        if host in installed:
-            yield from diagnostics.of_host(host, books)
-            if has_git and (blind := restrictions.of(host, root)):
-                yield Diagnostic(host.name, "fail", *blind)
-    if not installed and not any(probe.path for probe in probes):
-        fix = "Install one, then run `loop-engineer install` with its flag, such as --cursor."
-        yield Diagnostic("hosts", "fail", "No coding agent is on PATH, and none has our files.", fix)
-    if has_git:
-        yield from _checks()
-
-
-def _git() -> Diagnostic:
-    try:
-        said = git.text(git.git(Path.cwd(), "--version"))
-    except UserError as error:
-        return _refused("git", error)
-    if tuple(map(int, re.findall(r"\d+", said)[:2])) < OLDEST_GIT:
-        return Diagnostic("git", "fail", f"{said} is too old.", "Install git {}.{} or later.".format(*OLDEST_GIT))
-    return Diagnostic("git", "ok", said)
-
-
-def _probe(host: Host) -> providers.Probe:
-    provider = providers.PROVIDERS.get(host.name)
-    probe = providers.probe(provider) if provider else providers.Probe(None)
-    # An editor's launcher is only looked for: calling it might open a window.
-    return probe if probe.path else providers.Probe(next(filter(None, map(shutil.which, host.programs)), None))
-
-
-def _host(host: Host, probe: providers.Probe, installed: bool) -> Iterator[Diagnostic]:
-    name = " ".join(filter(None, (host.title, probe.version)))
-    if not probe.path:
-        fix = f"An editor needs none. For `loop-engineer run`, put `{host.programs[0]}` on PATH."
-        yield Diagnostic(host.name, "warn", f"{name} has no program on PATH.", fix)
-    elif probe.logged_in is False:
-        yield Diagnostic(host.name, "fail" if installed else "warn", f"{name} is not logged in.", probe.fix)
-    else:
-        login = "logged in" if probe.logged_in else "login unknown"
-        yield Diagnostic(host.name, "ok", f"{name} at {probe.path}, {login}.")
-    if not installed:
-        yield Diagnostic(
-            host.name, "warn", "We have installed nothing there.", f"Run `loop-engineer install --{host.name}`."
-        )
-
-
-def _checks() -> Iterator[Diagnostic]:
-    try:
-        prepared = prepare.prepare(prepare.Request(goal="Any goal", mode="patch"), Path.cwd())
-    except UserError as error:
-        yield _refused("checks", error)
-        return
-    for warning in prepared.warnings:
-        yield Diagnostic("checks", "warn", warning)
-    for check in prepared.settings.checks:
-        program = shlex.split(check.command)[0]
-        if shutil.which(prepared.root / program if "/" in program else program):
-            yield Diagnostic("checks", "ok", check.command)
-        else:
-            fix = "Install it, or name other checks in loop-engineer.yml."
-            yield Diagnostic("checks", "fail", f"`{check.command}` cannot start: {program} is not found.", fix)
-    if not prepared.settings.checks:
-        text = f"None found in {prepared.root}, so only a model would vouch for a loop's result."
-        yield Diagnostic("checks", "warn", text, "Give --check COMMAND, or name checks in loop-engineer.yml.")
-
-
-def _refused(subject: str, error: UserError) -> Diagnostic:
-    """Such a message is a cause and then a fix."""
-    cause, _, fix = str(error).rpartition(". ")
-    return (
-        Diagnostic(subject, "fail", f"{cause}.", fix) if cause else Diagnostic(subject, "fail", fix, "Fix that first.")
-    )

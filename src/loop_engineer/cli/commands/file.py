@@ -6,8 +6,9 @@ from pathlib import Path
 
 import click
 
-from loop_engineer.base.errors import UserError
-from loop_engineer.base.templates import printable, render
+from loop_engineer.api import loop_files
+from loop_engineer.base.errors import UserError, explained
+from loop_engineer.base.templates import printable
 
 _FOLDER = click.Path(path_type=Path)
 _file_argument = click.argument("file", type=click.Path(path_type=Path))
@@ -22,81 +23,63 @@ class _Group(click.Group):
 
     def invoke(self, ctx: click.Context) -> object:
         try:
-            return super().invoke(ctx)
-        except BrokenPipeError:
-            raise
-        except (UserError, OSError) as cause:
-            error = cause if isinstance(cause, UserError) else UserError.from_system(cause)
+            with explained():
+                return super().invoke(ctx)
+        except UserError as error:
             if error.exit_code == UserError.exit_code:
                 error.exit_code = 1
-            raise error from None
+            raise
 
 
 @click.group("file", cls=_Group)
-def command() -> None:
+def file_command() -> None:
     """Work with .loop files: goals that can be reviewed, committed and run again.
 
     Errors exit 1, and bad usage 2.
     """
 
 
-@command.command()
+@file_command.command()
 @_dir_argument
 def init(folder: Path) -> None:
     """Write a Goal.loop to fill in, with its state and guides."""
-    from loop_engineer.loopfile import scaffold
-
-    _list(scaffold.write(folder, scaffold.starter()))
+    _list(loop_files.write_scaffold(folder))
     print(f"Fill in {folder / 'Goal.loop'}, then give it to `loop-engineer file check`.")
 
 
-@command.command()
+@file_command.command()
 @_file_argument
 @click.pass_context
 def check(context: click.Context, file: Path) -> None:
     """Validate a file, and show how each check is read. Writes nothing."""
-    from loop_engineer.core import prepare
-    from loop_engineer.loopfile import parse, to_settings
-    from loop_engineer.loopfile.document import BLOCKS
-
-    document = parse.read(file)
-    faults = to_settings.faults(document)
-    terms = None if faults else to_settings.of(document, file, prepare.root_for(Path.cwd()))
-    readings = [] if "Verification" in faults else to_settings.readings(document)
-    text = render(
-        "loopfile/check.txt.j2", blocks=BLOCKS, document=document, faults=faults, terms=terms, readings=readings
-    )
+    text, valid = loop_files.check(file, Path.cwd())
     print(printable(text), end="")
-    context.exit(1 if faults else 0)
+    context.exit(0 if valid else 1)
 
 
-@command.command()
+@file_command.command()
 @_file_argument
 def inspect(file: Path) -> None:
     """Print a file as it was parsed, with its defaults."""
-    from loop_engineer.loopfile import document, parse
-
-    print(printable(document.source(parse.read(file))), end="")
+    print(printable(loop_files.source(file)), end="")
 
 
-@command.command()
+@file_command.command()
 @_file_argument
 @_dir_option
 def scaffold(file: Path, folder: Path) -> None:
     """Write Goal.md, the memory file and the state for a file."""
-    from loop_engineer.loopfile import scaffold, to_settings
-
-    _list(scaffold.write(folder, scaffold.around(to_settings.valid(file), to_settings.shown(Path(file.name)))))
+    _list(loop_files.write_scaffold(folder, file))
 
 
-@command.command(context_settings={"ignore_unknown_options": True})
+@file_command.command(context_settings={"ignore_unknown_options": True})
 @click.argument("arguments", metavar="FILE [OPTIONS OF RUN]", nargs=-1, required=True, type=click.UNPROCESSED)
 @click.option("--provider", metavar="SPEC", help="NAME[:MODEL[:EFFORT]]. Default: the first that is logged in.")
 @click.option("--session", metavar="LABEL", help="Printed at the start, and nothing more.")
 @click.pass_context
 def run(context: click.Context, arguments: tuple[str, ...], provider: str | None, session: str | None) -> None:
     """Run a file unattended, as `loop-engineer run FILE` does."""
-    from loop_engineer.cli.commands.run import command as real
+    from loop_engineer.cli.commands.run import run_command as real
 
     with real.make_context("run", [*(["--provider", provider] if provider else []), *arguments], context) as inner:
         if not inner.params["file"]:
@@ -106,7 +89,7 @@ def run(context: click.Context, arguments: tuple[str, ...], provider: str | None
         real.invoke(inner)
 
 
-@command.command()
+@file_command.command()
 @_file_argument
 @_dir_option
 @click.pass_context
@@ -115,18 +98,14 @@ def verify(context: click.Context, file: Path, folder: Path) -> None:
 
     The file is marked complete only if every check is a command and passes. Exits 1 if one fails.
     """
-    from loop_engineer.loopfile import verify
-
-    context.exit(0 if verify.verify(file, folder, Path.cwd(), lambda text: print(text, flush=True)) else 1)
+    context.exit(0 if loop_files.verify(file, folder, Path.cwd(), lambda text: print(text, flush=True)) else 1)
 
 
-@command.command()
+@file_command.command()
 @_dir_argument
 def status(folder: Path) -> None:
     """Print .loop/state.json."""
-    from loop_engineer.loopfile import state_json
-
-    print(render("loopfile/status.txt.j2", view=state_json.load(folder)), end="")
+    print(loop_files.status(folder), end="")
 
 
 def _list(paths: Iterable[tuple[Path, bool]]) -> None:

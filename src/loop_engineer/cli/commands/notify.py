@@ -10,13 +10,13 @@ from loop_engineer.cli.options import json_option, print_json
 
 @click.group("notify", invoke_without_command=True)
 @click.pass_context
-def command(context: click.Context) -> None:
+def notify_command(context: click.Context) -> None:
     """Be told when a loop starts, waits or ends."""
     if not context.invoked_subcommand:
         print(context.get_help())
 
 
-@command.command("add")
+@notify_command.command("add")
 @click.argument("kind")
 @click.argument("secret", required=False)
 @click.option("--to", default="", help="A Telegram chat id; for a Slack bot, a channel, user id or e-mail address.")
@@ -38,7 +38,7 @@ def _add(kind: str, secret: str | None, to: str, name: str | None) -> None:
     print(f"Added {added.name} ({added.address}). Try it: loop-engineer notify test {added.name}")
 
 
-@command.command("list")
+@notify_command.command("list")
 @json_option
 def _list(as_json: bool) -> None:
     """Show the channels, without their secrets."""
@@ -53,7 +53,7 @@ def _list(as_json: bool) -> None:
     return None
 
 
-@command.command("test")
+@notify_command.command("test")
 @click.argument("name", required=False)
 def _test(name: str | None) -> None:
     """Send a test to one channel, or to all that are enabled. Exits 1 if one fails."""
@@ -64,21 +64,21 @@ def _test(name: str | None) -> None:
         raise click.exceptions.Exit(1)
 
 
-@command.command("enable")
+@notify_command.command("enable")
 @click.argument("name")
 def _enable(name: str) -> None:
     """Send to a channel again."""
     print(f"Enabled {notifications.set_enabled(name, True).name}.")
 
 
-@command.command("disable")
+@notify_command.command("disable")
 @click.argument("name")
 def _disable(name: str) -> None:
     """Keep a channel, but send nothing to it."""
     print(f"Disabled {notifications.set_enabled(name, False).name}.")
 
 
-@command.command("remove")
+@notify_command.command("remove")
 @click.argument("name")
 def _remove(name: str) -> None:
     """Forget a channel and its secret."""

@@ -51,6 +51,7 @@ function form(choices) {
     Object.entries(options).map(([value, hint]) =>
       option("radio", name, value, value === usual, sentence(value), hint),
     );
+  const number = (name, placeholder) => h("input", { name, type: "number", min: 1, placeholder });
   const found = choices.checks.length
     ? "Empty means the project's own, shown in grey, for patch and build."
     : "None were found in the project.";
@@ -62,7 +63,6 @@ function form(choices) {
       h("textarea", {
         name: "goal",
         rows: 4,
-        required: true,
         autofocus: true,
         placeholder: "What do you want done, and how will you know that it is?",
       }),
@@ -91,6 +91,18 @@ function form(choices) {
         "Stop condition",
         h("input", { name: "stop" }),
         "When the goal counts as met, in prose, for the final review.",
+      ),
+      h(
+        "div.row",
+        field("Loop id", h("input", { name: "loop_id", placeholder: "From the goal" })),
+        field("Researchers", number("researchers", choices.workflow.researchers)),
+        field("Seconds for a check", number("check_timeout", choices.workflow.check_timeout_seconds)),
+      ),
+      h(
+        "div.row",
+        field("Goal file", h("input", { name: "goal_file", placeholder: "In place of the goal" })),
+        field("Configuration file", h("input", { name: "config", placeholder: "loop-engineer.yml" })),
+        field("Reviewers", h("input", { name: "reviewers", placeholder: "claude, codex" })),
       ),
       group(
         "Findings that send work back",
@@ -155,8 +167,12 @@ function order(form) {
       .filter(([, provider]) => provider.value)
       .map(([role, ...parts]) => [role, spec(parts)]),
   );
+  const given = (names, read) =>
+    Object.fromEntries(names.filter((name) => data.get(name).trim()).map((name) => [name, read(data.get(name))]));
   return {
-    ...Object.fromEntries(["goal", "mode", "depth", "stop"].map((name) => [name, data.get(name).toWellFormed()])),
+    ...given(["goal", "goal_file", "loop_id", "config", "mode", "depth", "stop"], (text) => text.toWellFormed()),
+    ...given(["researchers", "check_timeout"], Number),
+    ...given(["reviewers"], (text) => text.split(",").filter((spec) => spec.trim())),
     ...Object.fromEntries(["git", "in_place", "no_check"].map((name) => [name, data.has(name)])),
     ...limitsOf(form),
     checks: data

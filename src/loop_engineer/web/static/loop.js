@@ -94,7 +94,7 @@ function figures(loop) {
       ...(loop.tasks.length ? [verified, `of ${loop.tasks.length}`] : [null, "not planned yet"]),
     ),
     figure("Turns", loop.turns, `of ${loop.max_turns}`),
-    figure("Time", duration((loop.state === "running" ? now() : loop.updated) - loop.created)),
+    figure("Time", duration(loop.seconds)),
     figure("Cost", ...cost),
   );
 }

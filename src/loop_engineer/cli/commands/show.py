@@ -1,26 +1,27 @@
-"""`status`: how the loops stand. It changes nothing."""
+"""`status` and `report`: how the loops stand. They change nothing."""
 
 import sys
 from pathlib import Path
 
 import click
 
+from loop_engineer.api import Folder, projects
+from loop_engineer.api.projects import chosen
 from loop_engineer.base.errors import UserError
-from loop_engineer.cli.options import chosen, json_option, loop_argument, print_json
-from loop_engineer.store import project
-from loop_engineer.store.paths import Folder
-from loop_engineer.views import status
+from loop_engineer.base.templates import printable
+from loop_engineer.cli.options import json_option, loop_argument, print_json
+from loop_engineer.views import markdown, report, status
 
 
 @click.command("status")
 @loop_argument
 @json_option
 @click.option("--watch", is_flag=True, help="Keep the view up to date until the loop ends.")
-def command(name: str | None, as_json: bool, watch: bool) -> None:
+def status_command(name: str | None, as_json: bool, watch: bool) -> None:
     """Show one loop's tasks and progress, or every loop."""
     if as_json and watch:
         raise UserError("--json prints one object, so it cannot go with --watch. Give one of them.")
-    root = project.nearest(Path.cwd())
+    root = projects.nearest(Path.cwd())
     folders: dict[Folder, status.Status] = {}
     if name is not None:
         folders = {(folder := chosen(name)): status.current(folder)}
@@ -39,3 +40,20 @@ def command(name: str | None, as_json: bool, watch: bool) -> None:
         from loop_engineer.cli import display
 
         display.show(list(folders), watch)
+
+
+@click.command("report")
+@loop_argument
+@json_option
+def report_command(name: str | None, as_json: bool) -> None:
+    """Show the outcome and why, the checks before and after, and each task's evidence."""
+    summary = report.report(chosen(name))
+    if as_json:
+        print_json(summary)
+    elif sys.stdout.isatty():
+        from rich.console import Console
+        from rich.markdown import Markdown
+
+        Console().print(Markdown(printable(markdown.report_text(summary))))
+    else:
+        print(markdown.report_text(summary), end="")

@@ -1,0 +1,54 @@
+"""Find the project, and the loop that is meant."""
+
+from pathlib import Path
+
+from loop_engineer.base.errors import UserError
+from loop_engineer.store import project
+from loop_engineer.store.paths import STACK, Folder
+from loop_engineer.store.project import nearest
+from loop_engineer.views import status
+
+__all__ = ["nearest"]
+
+
+def root_for(cwd: Path) -> Path:
+    """Where a new loop would be made."""
+    from loop_engineer.git.command import repository
+
+    return project.for_init(cwd, repo.top if (repo := repository(cwd)) else None)
+
+
+def root_to_serve(cwd: Path) -> Path:
+    """A server starts runs, so it never takes a `loop-stack/` from above the repository."""
+    from loop_engineer.git.command import repository
+
+    near, repo = nearest(cwd), repository(cwd)
+    return near if near and (not repo or near.is_relative_to(repo.top)) else root_for(cwd)
+
+
+def named(root: Path, name: str) -> Folder:
+    if not (root / STACK).is_dir():
+        raise UserError(f"{root} has no loop yet. Start one.")
+    return project.named(root, name)
+
+
+def project_root() -> Path:
+    if root := nearest(Path.cwd()):
+        return root
+    raise UserError("There is no loop-stack/ here or in a folder above. Start a loop with `loop-engineer init`.")
+
+
+def chosen(name: str | None) -> Folder:
+    """The loop that was named; else the only live one; else, if none is live, the latest."""
+    root = project_root()
+    if name is not None:
+        return project.named(root, name)
+    folders, problems = status.listed(root)
+    live = [folder for folder, found in folders.items() if not found.outcome]
+    if problems and not live:
+        raise problems[0]
+    if len(live) > 1:
+        raise UserError(f"Several loops are live. Name one: {', '.join(folder.id for folder in live)}.")
+    if not folders:
+        raise UserError(f"{root} has no loop yet. Start one with `loop-engineer init`.")
+    return live[0] if live else max(folders, key=lambda folder: folder.journal.stat().st_mtime_ns)

@@ -1,0 +1,62 @@
+"""Carry out one move on real files and processes, and report what was found. Nothing here decides."""
+
+from collections.abc import Callable
+from typing import assert_never
+
+from loop_engineer.engine import events as e
+from loop_engineer.engine.ownership import listed, owners
+from loop_engineer.engine.schedule import CloseWave, Effect, MakeCommit, Revert, RunGate, Share, TakeSnapshot
+from loop_engineer.engine.state import State
+from loop_engineer.git import lost_work, merge
+from loop_engineer.git.snapshot_store import store_of
+from loop_engineer.git.snapshots import look
+from loop_engineer.memory import learnings, tool_guide
+from loop_engineer.store.paths import Folder
+
+
+def perform(folder: Folder, state: State, move: Effect, stopped: Callable[[], bool] = bool) -> list[e.Event]:
+    store = store_of(folder, state)
+    match move:
+        case TakeSnapshot():
+            return [seen] if (seen := look(store, state.snapshot)).snapshot != state.snapshot else []
+        case CloseWave():
+            return [_close_wave(folder, state)]
+        case Share():
+            learnings.append(folder.root, state.id, state.to_share, but=state.shared)
+            tool_guide.save(folder.root, state)
+            return [e.Shared()]
+        case RunGate():
+            from loop_engineer.gates.run import run_gate
+
+            return run_gate(folder, state, move, stopped)
+        case Revert():
+            task = state.tasks[move.task]
+            patch = f"steps/{task.id}-{len(task.patches) + 1}.patch"
+            conflicts = merge.revert(store, state.tree, task.writes, folder.path / patch)
+            saved = patch if (folder.path / patch).exists() else None
+            return [look(store, state.snapshot, "loop"), e.Reverted(task.id, saved, tuple(conflicts))]
+        case MakeCommit():
+            from loop_engineer.git.commits import commit
+
+            before = look(store, state.snapshot)
+            made = commit(store, state, state.tasks[move.task], before.snapshot, stopped)
+            return [before, look(store, before.snapshot, "checks"), e.Committed(move.task, made)]  # hooks may write
+        case _:
+            assert_never(move)
+
+
+def is_slow(state: State, move: Effect) -> bool:
+    """With no command to run and nothing to fetch, a gate is not worth a process."""
+    busy = bool(state.checks) or state.settings.find_checks or "sources" in state.mode.gate
+    return isinstance(move, MakeCommit) or (isinstance(move, RunGate) and busy)
+
+
+def _close_wave(folder: Folder, state: State) -> e.WaveClosed:
+    store, before = store_of(folder, state), state.snapshot
+    assert before
+    seen, root = look(store, before), str(store.project)
+    uncovered = lost_work.uncovered(store, before, seen.changed)
+    owned = owners(state, (path for path in seen.changed if path not in uncovered), root)
+    lost = lost_work.find(folder, state, store, seen, owned, listed(state, root))
+    commits = lost_work.commits_between(store, before, seen.snapshot)
+    return e.WaveClosed(seen.snapshot, seen.changed, owned, tuple(lost), commits)

@@ -1,0 +1,101 @@
+"""Limits of calls, turns, time and cost; what follows a call that failed; and what may be resumed."""
+
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
+from loop_engineer.engine import stages
+from loop_engineer.engine.schedule import DEFAULT_WIDTH
+from loop_engineer.engine.settings import MAX_PLAN, MAX_SPECIALISTS, MAX_TRIES, SUCCESS, Outcome, Settings
+from loop_engineer.engine.state import State
+
+BACK_OFF = (5, 15, 30, 60, 120, 300, 600, 900, 900, 900, 900, 900)  # seconds, when a usage limit names no end
+_CLOCK_SLACK = 2
+
+CallFailure = Literal["limit", "login", "billing", "other"]
+
+
+class Limits(NamedTuple):
+    """Of an unattended loop, over all of its runs."""
+
+    max_minutes: float
+    max_cost: float
+
+
+class Stop(NamedTuple):
+    """Why the whole loop cannot go on."""
+
+    outcome: Outcome
+    reason: str
+    unavailable: bool = False
+
+
+class FailedCall(NamedTuple):
+    kind: CallFailure
+    provider: str
+    error: str
+    login_hint: str = ""
+    resets_in: float | None = None  # seconds, if the provider said
+
+
+def reached(limits: Limits, dollars: float, seconds: float) -> Stop | None:
+    if dollars >= limits.max_cost:
+        spent = f"The limit of ${limits.max_cost:g} is spent (${dollars:.2f})"
+        return Stop("exhausted", f"{spent}. To go on, give a higher --max-cost.")
+    if seconds >= limits.max_minutes * 60:
+        used = f"The limit of {limits.max_minutes:g} minutes is used up"
+        return Stop("exhausted", f"{used}. To go on, give a higher --max-minutes.")
+    return None
+
+
+def after_failed_call(
+    call: FailedCall, waits: int, seconds_left: float, time_in: Callable[[float], str]
+) -> Stop | float | None:
+    """Stop the loop, wait that many seconds and call again, or (None) reject the step, which uses one of its tries."""
+    if call.kind == "other":
+        return None
+    if call.kind != "limit":
+        fix = call.login_hint if call.kind == "login" else "Add credit, or name another --provider."
+        return Stop("blocked", f"{call.provider} refused the call ({call.error}). {fix}", unavailable=True)
+    if waits >= len(BACK_OFF):
+        return Stop("blocked", f"{call.provider} is still at a usage limit after {waits} waits ({call.error}).")
+    seconds = max(call.resets_in + _CLOCK_SLACK, BACK_OFF[waits] / 5) if call.resets_in else BACK_OFF[waits]
+    if seconds > seconds_left:
+        until = f"until {time_in(seconds)}, after this run's time is up"
+        return Stop("exhausted", f"{call.provider} is at a usage limit {until} ({call.error}).")
+    return seconds
+
+
+def refuses_resume(state: State, max_turns: int, limits: Limits | None = None) -> str | None:
+    """Why a resume with these limits would get nowhere."""
+    if state.outcome in SUCCESS:
+        return f"{state.id} is {state.outcome}, so there is nothing to resume. Start a new loop."
+    if state.outcome == "exhausted" and state.turns >= max_turns:
+        return f"{state.id} has used {state.turns} turns. Give a higher total: --max-turns {state.turns + 10}."
+    return stop.reason if limits and (stop := reached(limits, state.cost, state.run_seconds)) else None
+
+
+def fewest_calls(settings: Settings) -> int:
+    """One task, right at the first attempt."""
+    ending = 1 + settings.reviewers if settings.depth == "full" else 0  # the memory-keeper and the final review
+    return len(stages.start_up(settings)) + 1 + _attempt(settings) + ending
+
+
+def most_calls(settings: Settings) -> int:
+    """A ceiling: the largest plans, every attempt used, verdicts invalidated, and every step tried three times."""
+    plans = 1 + settings.max_replans
+    tasks = MAX_PLAN * plans
+    # Besides its attempts, a task may be retried serially once, and be fixed for the auditor once an attempt.
+    rounds = min(settings.max_turns * DEFAULT_WIDTH, tasks * (2 * settings.max_attempts + 1))
+    begun = min(tasks, rounds + DEFAULT_WIDTH)
+    invalidated = MAX_TRIES * 2 * settings.reviewers * (begun + 1)
+    remembered = begun if settings.depth == "full" else 0
+    once = len(stages.start_up(settings)) + plans * (1 + settings.reviewers) + MAX_SPECIALISTS
+    return MAX_TRIES * (once + rounds * (_attempt(settings) + 1) + invalidated + remembered)
+
+
+def _attempt(settings: Settings) -> int:
+    calls, stage = 0, stages.following(None, settings, wants_specialist=False)
+    while stage:
+        calls += settings.reviewers if stage in stages.REVIEWS else stage != "gate"
+        stage = stages.following(stage, settings, wants_specialist=False)
+    return calls

@@ -1,0 +1,99 @@
+"""What a person asks for. The flags, the dashboard's JSON and MCP's arguments are all made from this one type.
+
+To add an option, add a field here and read it where it takes effect: `core/prepare.py` for a loop's settings, or
+`runner/options.py` for an unattended run's.
+"""
+
+from typing import Annotated, Any, Literal, NamedTuple, get_args
+
+import msgspec
+from msgspec import Struct
+
+from loop_engineer.base.errors import UserError
+from loop_engineer.engine.settings import Depth, Mode, Severity
+
+MAX_AMOUNT = 10**6
+
+Command = Literal["init", "run", "resume"]
+_NEW: tuple[Command, ...] = ("init", "run")
+_UNATTENDED: tuple[Command, ...] = ("run", "resume")  # these are stored, and hold for later runs too
+
+
+class Option(NamedTuple):
+    help: str
+    metavar: str | None = None
+    flags: str = ""  # where they are not the field's name
+    commands: tuple[Command, ...] = _NEW  # "resume" is an unattended one
+    bounds: tuple[int, int] | None = None
+
+
+_POSITIVE = (1, 10**9)
+
+
+class Request(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
+    """A field's default means "not given". Paths are relative to the folder that the request is made in."""
+
+    goal: Annotated[str | None, Option("What you want done.", "TEXT", "--goal --task")] = None
+    goal_file: Annotated[
+        str | None,
+        Option("The goal as a text file of at most 100 KB, or a .loop file.", "FILE", "--goal-file --task-file"),
+    ] = None
+    loop_id: Annotated[str | None, Option("The loop's name. Default: the goal's first words.", "ID")] = None
+    mode: Annotated[Mode | None, Option("Default: build.")] = None
+    git: Annotated[bool | None, Option("Commit each verified task. Default: no.")] = None
+    stop: Annotated[str | None, Option("When the goal counts as met, in prose, for the final review.", "TEXT")] = None
+    checks: Annotated[tuple[str, ...], Option("Commands that must pass.", "CMD", "--check")] = ()
+    no_check: Annotated[bool, Option("Run no checks; the best outcome is then `reviewed`.")] = False
+    check_timeout: Annotated[int | None, Option("For each check. Default: 1800.", "SECONDS", bounds=_POSITIVE)] = None
+    depth: Annotated[Depth | None, Option("Default: full.")] = None
+    researchers: Annotated[int | None, Option("Before planning. Default: 2.", "N", bounds=(2, 4))] = None
+    block_severities: Annotated[
+        tuple[Severity, ...] | None, Option("An auditor's findings that send work back.", None, "--block-severity")
+    ] = None
+    max_turns: Annotated[int | None, Option("Waves of work. Default: 20.", "N", "", (*_NEW, "resume"), _POSITIVE)] = (
+        None
+    )
+    provider: Annotated[
+        str | None, Option("NAME[:MODEL[:EFFORT]]. Default: the first that is logged in.", "SPEC", "", _UNATTENDED)
+    ] = None
+    reviewers: Annotated[tuple[str, ...], Option("Who reviews; all must pass.", "SPEC", "--reviewer", _UNATTENDED)] = ()
+    roles: Annotated[dict[str, str] | None, Option("Who does one role.", "ROLE=SPEC", "--role", _UNATTENDED)] = None
+    config: Annotated[str | None, Option("Default: loop-engineer.yml.", "FILE", "", _UNATTENDED)] = None
+    in_place: Annotated[bool, Option("Work in the project, not in a git worktree.", commands=_UNATTENDED)] = False
+    max_minutes: Annotated[float | None, Option("Over all runs. Default: 480.", "N", "", _UNATTENDED)] = None
+    max_cost: Annotated[
+        float | None, Option("Where the provider reports cost. Default: 25.", "USD", "", _UNATTENDED)
+    ] = None
+    dry_run: Annotated[bool, Option("Show providers, checks and limits, and write nothing.", commands=_UNATTENDED)] = (
+        False
+    )
+
+    def __post_init__(self) -> None:
+        for name, _, option in options():
+            value = getattr(self, name)
+            if option.bounds and value is not None and not option.bounds[0] <= value <= option.bounds[1]:
+                raise UserError("{} must be a number from {} to {}.".format(name, *option.bounds))
+        for flag, amount in (("--max-minutes", self.max_minutes), ("--max-cost", self.max_cost)):
+            if amount is not None and not 0 < amount <= MAX_AMOUNT:
+                raise UserError(f"{flag} must be a number above 0 and at most {MAX_AMOUNT}.")
+
+    @property
+    def given(self) -> dict[str, Any]:
+        return dict(msgspec.to_builtins(self))
+
+    @property
+    def stored(self) -> dict[str, Any]:
+        """What an unattended loop keeps in its journal."""
+        kept = {name for name, _, option in options() if option.commands == _UNATTENDED} - {"dry_run"}
+        return {name: value for name, value in self.given.items() if name in kept}
+
+    def over(self, stored: dict[str, object] | None) -> "Request":
+        """This request, and for the rest what the loop last ran with."""
+        earlier = {name: value for name, value in (stored or {}).items() if name in self.__struct_fields__}
+        return msgspec.convert(earlier | self.given, Request)
+
+
+def options(command: Command = "run") -> list[tuple[str, Any, Option]]:
+    """The name, type and description of each field that the command takes."""
+    fields = ((name, get_args(hint)) for name, hint in Request.__annotations__.items())
+    return [(name, kind, option) for name, (kind, option) in fields if command in option.commands]

@@ -1,0 +1,62 @@
+"""What every view of a loop starts from, so that the status, the report and the dashboard cannot disagree."""
+
+import time
+from typing import Any
+
+from msgspec import Struct
+
+from loop_engineer.base.files import is_held
+from loop_engineer.engine import liveness
+from loop_engineer.engine.liveness import Moment, RunState
+from loop_engineer.engine.settings import SUCCESS, Outcome
+from loop_engineer.engine.state import State, Task, TaskState
+from loop_engineer.store.paths import Folder
+
+
+class LoopSummary(Struct, kw_only=True):
+    version: int = 1
+    loop: str
+    dir: str
+    state: RunState
+    outcome: Outcome | None
+    reason: str | None
+    turns: int
+    max_turns: int
+    calls: int
+
+    @property
+    def succeeded(self) -> bool:
+        return self.outcome in SUCCESS
+
+
+class TaskSummary(Struct, kw_only=True):
+    id: str
+    title: str
+    group: int
+    state: TaskState
+    attempts: int
+
+
+def moment(folder: Folder, state: State) -> Moment:
+    if state.outcome or not state.unattended:
+        return Moment(time.time())
+    alive = is_held(folder.runtime("runner"))
+    return Moment(time.time(), "alive" if alive else "dead" if folder.runtime("mark").exists() else "none")
+
+
+def loop_fields(folder: Folder, state: State, now: Moment) -> dict[str, Any]:
+    return {
+        "loop": folder.id,
+        "dir": folder.relative(folder.path),
+        "state": liveness.run_state(state, now),
+        "outcome": state.outcome,
+        "reason": state.reason,
+        "turns": state.turns,
+        "max_turns": state.max_turns,
+        "calls": len(state.steps),
+    }
+
+
+def task_fields(task: Task) -> dict[str, Any]:
+    plan = task.plan
+    return {"id": task.id, "title": plan.title, "group": plan.group, "state": task.state, "attempts": task.attempts}
