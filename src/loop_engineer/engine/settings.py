@@ -1,5 +1,6 @@
 """What is fixed when a loop is created."""
 
+import shlex
 from typing import Literal
 
 from msgspec import Struct
@@ -19,6 +20,11 @@ MAX_PLAN = 7
 class Check(Struct, frozen=True, omit_defaults=True):
     command: str
     junit: str | None = None  # where a runner other than pytest leaves its JUnit XML; may be a glob
+    cwd: str = ""  # its folder, relative to the project
+
+    @property
+    def label(self) -> str:
+        return f"cd {shlex.quote(self.cwd)} && {self.command}" if self.cwd else self.command
 
 
 class Guidance(Struct, frozen=True, omit_defaults=True):
