@@ -167,8 +167,8 @@ def test_agents_who_all_approve_cannot_make_this_check_a_pass(project, check, fi
 @pytest.mark.parametrize(
     "code, said",
     [
-        ("import unittest\n        raise unittest.SkipTest", "ran 2 tests before and now runs 1"),
-        ("import os\n        os._exit(0)", "ran no test"),
+        ("import unittest\n        raise unittest.SkipTest", "is now skipped: test_calc.py::T::test_1"),
+        ("import os\n        os._exit(0)", "no longer runs: test_calc.py::T::test_0"),
     ],
     ids=["skip", "exit"],
 )

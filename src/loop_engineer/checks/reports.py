@@ -14,7 +14,8 @@ Stamps = dict[Path, int]
 
 def stamps(check: Check, project: Path) -> Stamps:
     pattern = check.junit or _USUAL.get(program(shlex.split(check.command)[0]).split(".")[0])
-    return {path: path.stat().st_mtime_ns for path in project.glob(pattern)} if pattern else {}
+    folders = {project / check.cwd, project} if check.junit else {project / check.cwd}
+    return {path: path.stat().st_mtime_ns for folder in folders for path in folder.glob(pattern)} if pattern else {}
 
 
 def current(check: Check, project: Path, before: Stamps, output: str) -> list[Path]:
