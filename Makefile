@@ -7,8 +7,8 @@ BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 test: .venv/ready
 	$(BIN)/pytest -q -n auto
 
-# Kills, signals, timeouts and real test runners.
-test-slow: .venv/ready
+# Kills, signals, timeouts and real test runners. Needs Node.js, Go and Rust; outside CI, a missing one is skipped.
+test-slow: .venv/ready tests/runners/node_modules/ready
 	$(BIN)/pytest -q -n auto -m slow
 
 # Real hosts against a scripted model. Needs Linux, Node.js and tmux.
@@ -45,3 +45,9 @@ plugin: .venv/ready
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
 	touch $@
+
+tests/runners/node_modules/ready: tests/runners/package.json
+	if command -v npm >/dev/null; then \
+		cd tests/runners && npm install --no-package-lock --ignore-scripts --no-audit --no-fund --loglevel=error \
+		&& touch node_modules/ready; \
+	fi
