@@ -285,7 +285,7 @@ SCRIPTS = '{"scripts": {"test": "jest", "lint": "eslint .", "dev": "vite"}}'
             {"tests/test_a.py": "import unittest", ".venv/bin/python": ""},
             [".venv/bin/python -m unittest discover -s tests"],
         ),
-        ({"Cargo.toml": "", "Makefile": "test:\n"}, ["cargo test"]),
+        ({"Cargo.toml": "", "Makefile": "test:\n"}, ["cargo test --workspace --no-fail-fast"]),
         ({"go.mod": ""}, ["go build ./...", "go test ./..."]),
         ({"pom.xml": ""}, ["mvn --batch-mode --fail-at-end test"]),
         ({"settings.gradle.kts": "", "gradlew": "not executable"}, ["gradle --continue test"]),
