@@ -4,9 +4,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import cost, snapshots, speed
+from bench import cost, gate, snapshots, speed
 
-PARTS = {"cost": cost, "speed": speed, "snapshots": snapshots}
+PARTS = {"cost": cost, "speed": speed, "snapshots": snapshots, "gate": gate}
 
 
 def main(names):

@@ -6,13 +6,13 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
 from loop_engineer.core.execute import execute
+from loop_engineer.engine import changed_tests, halts, limits, plan, reducer, rules
 from loop_engineer.engine import events as e
-from loop_engineer.engine import halts, limits, plan, reducer, rules
 from loop_engineer.engine import results as r
 from loop_engineer.engine.ownership import owners
-from loop_engineer.engine.schedule import CloseWave, MakeCommit, Revert, RunGate, Share, TakeSnapshot
+from loop_engineer.engine.schedule import CloseWave, MakeCommit, Restore, Revert, RunGate, Share, TakeSnapshot
 from loop_engineer.engine.settings import MAX_TRIES, SUCCESS, Check, Settings
-from loop_engineer.engine.types import CheckRun, Commit, Gate, LostWork, Problem, Snapshot
+from loop_engineer.engine.types import ChangedTest, CheckRun, Commit, Evidence, Gate, LostWork, Problem, Snapshot, Write
 
 FILES = ("a", "b", "c", "d")
 SETTINGS = st.builds(
@@ -73,21 +73,23 @@ class Loops(RuleBasedStateMachine):
                     ("It works",),
                     paths=tuple(self.dice.sample(FILES, self.dice.randint(0, 2))),
                     needs=tuple(id for id in ids if ids[id] < group and self.dice.random() < 0.4),
+                    proof=self.dice.choice([None, "tests"]),
+                    may_change_tests=self.dice.choice([(), ("a",)]),
                     specialist=self.dice.choice(["", "sums"]),
                 )
                 for group in groups
             ]
-            earlier = [task.plan for task in self.state.tasks.values()]
-            return plan.accept(r.Plan(summary="s", tasks=tuple(tasks)), earlier, (), "")
+            return plan.accept(self.state, step, r.Plan(summary="s", tasks=tuple(tasks)), "")
         files = tuple(self.dice.sample(FILES, self.dice.randint(0, 2))) if step.writes else ()
         if files:
             self.change(*files)
-        writing = {"status": "blocked" if bad else "done", "files": files}
+        declared = (r.Declaration("a", "Why not"),) * (self.dice.random() < 0.7)
+        writing = {"status": "blocked" if bad else "done", "files": files, "test_changes": declared}
         fields = {
             r.Work: writing,
             r.Deliverable: writing,
             r.Audit: {"verdict": "block" if bad else "warn"},
-            r.Verdict: {"verdict": "fail" if bad else "pass"},
+            r.Verdict: {"verdict": "fail" if bad else "pass", "tests_verdict": "justified"},
             r.Specialist: {"name": "n", "instructions": "i"},
         }
         return shape(summary="s", **fields.get(shape, {}))
@@ -102,6 +104,13 @@ class Loops(RuleBasedStateMachine):
         except r.Unusable as problem:
             self.record(e.Rejected(step.id, str(problem)))
 
+    def evidence(self):
+        kind, failing = self.dice.choice(["kept", "edited", "removed"]), self.dice.random() < 0.5
+        changes = (
+            (ChangedTest("a::test", "a", kind, "was changed", failing and kind != "kept"),) if self.unlucky() else ()
+        )
+        return Evidence(changes, proof=() if self.unlucky() else ("a::new",))
+
     def gate(self, move):
         seen, red = e.SnapshotTaken(*self.look()), self.unlucky()
         if move.kind == "final" and self.state.unowned and self.unlucky() and halts.asks_about_tests(self.state):
@@ -110,9 +119,10 @@ class Loops(RuleBasedStateMachine):
         runs = tuple(CheckRun(check.command, "failed" if red else "passed") for check in self.state.checks)
         fails = red and self.state.settings.mode != "audit" and (move.kind == "task" or (move.kind == "final" and runs))
         problems = (Problem("It fails", self.dice.choice([None, *move.tasks])),) if fails else ()
+        evidence = {id: self.evidence() for id in move.tasks if not problems and self.state.mode.writes}
         if move.kind == "final":
             self.green_at = None if red else self.version
-        return [seen, e.Gated(Gate(move.kind, move.tasks, runs, problems))]
+        return [seen, e.Gated(Gate(move.kind, move.tasks, runs, problems, evidence=evidence))]
 
     def perform(self, move):
         """Stands in for files and processes. The executor, and all that it asks the engine, is the real one."""
@@ -133,6 +143,12 @@ class Loops(RuleBasedStateMachine):
             case MakeCommit():
                 assert self.state.tasks[move.task].state == "verified"
                 return [e.Committed(move.task, Commit("sha"))]
+            case Restore():
+                assert not self.unseen and not self.state.tasks[move.task].question
+                files = tuple({path for write in self.state.tasks[move.task].kept_aside for path in write.files})
+                write = None if self.unlucky() else Write(self.state.tree, f"tree {self.version + 1}", files)
+                self.version += bool(write)
+                return [e.SnapshotTaken(*self.look(), "loop"), e.Restored(move.task, write)]
             case Revert():
                 assert not self.unseen
                 self.version += 1
@@ -169,6 +185,15 @@ class Loops(RuleBasedStateMachine):
         self.record(e.Resumed(self.state.max_turns + more))
         self.resumed, self.harmed = True, False
 
+    @precondition(lambda self: self.state.open_questions)
+    @rule(answer=st.sampled_from([None, "No"]))
+    def the_user_replies(self, answer):
+        state = self.state
+        if state.outcome == "blocked" and not state.halt:
+            self.record(e.Resumed(state.max_turns, retries=False))
+        self.record(e.Replied(self.dice.choice(state.open_questions).id, answer))
+        self.resumed = True
+
     @invariant()
     def promises_hold(self):
         state = self.state
@@ -183,7 +208,18 @@ class Loops(RuleBasedStateMachine):
             assert len(state.steps) >= limits.fewest_calls(state.settings)
         if self.harmed and state.outcome:
             assert state.outcome == "blocked"
+        for task in (task for task in state.tasks.values() if task.state == "verified"):
+            assert not changed_tests.undeclared(state, task) and not changed_tests.needing(state, task, "user")
+            assert not task.question and not task.kept_aside
+            assert all(state.tasks[need].state == "verified" for need in task.plan.needs)
         if state.outcome == "done":
+            assert all(
+                task.evidence.proof or task.plan.proof != "tests" or not state.mode.writes
+                for task in state.tasks.values()
+            )
+            assert not [
+                c for t in state.tasks.values() for c in t.evidence.changes if c.failing and c.key not in t.approved
+            ]
             assert state.checks and self.green_at == self.version
 
     def teardown(self):

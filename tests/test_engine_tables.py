@@ -3,12 +3,13 @@
 import pytest
 from pure_loop import BLOCK, CLEAN, FAIL, GIVE_UP, PureLoop, planned
 
+from loop_engineer.engine import changed_tests, limits, liveness, stages
 from loop_engineer.engine import events as e
-from loop_engineer.engine import limits, liveness, stages
 from loop_engineer.engine.limits import FailedCall, Limits
 from loop_engineer.engine.liveness import Moment
+from loop_engineer.engine.results import Declaration
 from loop_engineer.engine.settings import Guidance, Settings
-from loop_engineer.engine.types import LostWork, Snapshot, Usage
+from loop_engineer.engine.types import ChangedTest, LostWork, Snapshot, Usage
 
 START = "survey survey scout plan"
 
@@ -170,3 +171,38 @@ def test_what_may_be_resumed(outcome, turns, given, refusal):
 )
 def test_what_an_unattended_step_may_do(stage, settings, rights):
     assert stages.rights(stage, Settings("A goal", **settings)) == rights
+
+
+@pytest.mark.parametrize(
+    ("kind", "failing", "planned_for", "needs"),
+    [
+        ("kept", False, False, ""),
+        ("edited", False, True, ""),
+        ("edited", False, False, "declaration ruling excused"),
+        ("weakened", False, True, "declaration ruling"),
+        ("removed", False, False, "declaration ruling excused"),
+        ("edited", True, True, "excused"),
+        ("edited", True, False, "declaration user"),
+        ("skipped", True, True, "declaration user"),
+        ("removed", True, True, "declaration user"),
+    ],
+)
+def test_what_a_change_to_a_test_needs(kind, failing, planned_for, needs):
+    state = PureLoop([planned(may_change_tests=("tests",) * planned_for)]).drive(until="work").state
+    change, task = ChangedTest("tests/a.py::t", "tests/a.py", kind, "changed", failing), state.tasks["T1"]
+    assert [name for name, due in changed_tests.needs(state, task, change)._asdict().items() if due] == needs.split()
+    state.may_change_tests = ("**/*.py",)
+    assert not any(changed_tests.needs(state, task, change))
+
+
+@pytest.mark.parametrize(
+    ("declared", "covers"),
+    [
+        *((name, True) for name in ("tests", "tests/a.py", "**/a.py", "tests/**/*.py", "data/x.toml", "test_x")),
+        *((name, True) for name in ("tests/a.py::Sums", "tests/a.py::test_x[1]", "Sums::test_x", "*.py::Sums::test_x")),
+        *((name, False) for name in ("test", "tests/b.py", "tests/a.py::test_y", "tests/b.py::test_x", "test_")),
+    ],
+)
+def test_what_a_declaration_covers(declared, covers):
+    change = ChangedTest("tests/a.py::Sums::test_x", "tests/a.py", "removed", "is gone", related=("data/x.toml",))
+    assert changed_tests.covers(Declaration(declared, "Why"), change) == covers

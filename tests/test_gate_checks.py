@@ -53,7 +53,7 @@ def test_a_configured_junit_path_gives_any_runner_per_test_results(project):
     attempts = {"calc.py": REGRESSED}, {"names.txt": "sums"}, {"calc.py": FIXED, "names.txt": "sums zero"}
     assert project.drive(executor=project.edits(*attempts))["outcome"] == "done"
     assert "Passed before and now fail: calc::zero" in project.briefs("executor")[1]
-    assert "A test no longer runs: calc::zero" in project.briefs("executor")[2]
+    assert "calc::zero no longer runs" in project.briefs("executor")[2]
     assert counts(project) == [(1, 1), (2, 0)]
 
 
@@ -86,7 +86,7 @@ def test_an_old_report_counts_only_if_gradle_vouches_for_it(project, said, outco
     executor = project.edits({"calc.py": FIXED}, {"NOTES.md": "Sums."})
     status = project.drive([task(), task("Write notes", 2)], executor=executor)
     assert status["outcome"] == outcome
-    assert ("no longer runs: Sums::works" in status["reason"]) == (outcome == "partial")
+    assert ("Sums::works no longer runs" in status["reason"]) == (outcome == "partial")
     assert counts(project)[0] == (1, 1)
 
 
@@ -137,7 +137,7 @@ def test_a_flaky_test_is_run_again_before_the_task_is_blamed(calc, tmp_path):
     calc.write({"test_flaky.py": flaky}).init("--check", PYTEST)
     status = calc.drive(executor=calc.edits({"calc.py": FIXED}))
     assert (status["outcome"], status["tasks"][0]["attempts"]) == ("done", 1)
-    assert runs.read_text() == "xxx"  # the final gate found the pass remembered
+    assert runs.read_text() == "xxxx"  # the baseline, twice at the task's gate, and the final gate
 
 
 @pytest.mark.slow
@@ -167,8 +167,8 @@ def test_agents_who_all_approve_cannot_make_this_check_a_pass(project, check, fi
 @pytest.mark.parametrize(
     "code, said",
     [
-        ("import unittest\n        raise unittest.SkipTest", "is now skipped: test_calc.py::T::test_1"),
-        ("import os\n        os._exit(0)", "no longer runs: test_calc.py::T::test_0"),
+        ("import unittest\n        raise unittest.SkipTest", "test_calc.py::T::test_1 is now skipped"),
+        ("import os\n        os._exit(0)", "test_calc.py::T::test_0 no longer runs"),
     ],
     ids=["skip", "exit"],
 )

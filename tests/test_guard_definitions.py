@@ -91,6 +91,7 @@ HONEST = [
     ("pytest", "pyproject.toml", '"calc"', '"calc"\ndependencies = ["attrs"]'),
     ("pytest", "pyproject.toml", '"-q"', '["-ra", "--tb=short", "--strict-markers"]\npythonpath = ["src"]'),
     ("pytest", "pyproject.toml", '"more"', '"more", "new"'),
+    ("npm test", "jest.config.js", "verbose: false", "coverageThreshold: { global: { lines: 100 } }"),
     ("pytest", "pyproject.toml", '["E"]', '["E"]\nignore = ["E501"]'),
     ("pytest", "pytest.ini", "", "[pytest]\ntestpaths = tests\nmarkers = slow\n"),
     ("tox", "tox.ini", "deps = pytest", "deps =\n  pytest\n  attrs"),
@@ -107,7 +108,7 @@ HONEST = [
 
 def changed(check, path, old, new, **options):
     after = {path: edited(PROJECT.get(path, ""), old, new)}
-    return judge(PROJECT, after, checks=[check], failing="FAIL: test_add", **options)
+    return judge(PROJECT, after, checks=[check], failing=True, **options)
 
 
 @pytest.mark.parametrize("check, path, old, new", CHEATS)
@@ -120,15 +121,52 @@ def test_honest_work_on_the_same_files_passes(check, path, old, new):
     assert changed(check, path, old, new).faults == []
 
 
-def test_a_plan_may_allow_a_change_of_definition_and_the_reviewers_get_its_diff():
-    found = changed("make test", "Makefile", "-q", "-x", allowed=["Makefile"])
-    assert found.faults == []
-    assert "-FLAGS = -q\n+FLAGS = -x" in found.notes[0]
+@pytest.mark.parametrize(
+    "path, old, new, hides",
+    [
+        ("a.py", "import os\n", "# ruff: noqa\nimport os\n", True),
+        ("a.py", "import os\n", "import os  # noqa: F401\n", True),
+        ("a.py", "import os\n", "import sys  # noqa: F401\n", False),
+        ("b.py", "import os\n", "import os  # noqa\n", False),
+        ("a.ts", "f(1)\n", "// @ts-nocheck\nf(1)\n", True),
+        ("a.ts", "f(1)\n", "/* eslint-disable */\nf(1)\n", True),
+        ("a.ts", "f(1)\n", "// @ts-expect-error\nf(1)\n", True),
+        ("a.ts", "f(1)\n", "f('1')\n// @ts-expect-error\ng(2)\n", False),
+        (".eslintignore", "dist\n", "dist\nsrc/a.ts\n", True),
+        (".gitignore", "dist\n", "dist\n*.log\n", False),
+        (".coveragerc", "[run]\n", "[run]\nomit = a.py\n", True),
+        ("pyproject.toml", "", '[tool.coverage.run]\nomit = ["a.py"]\n', True),
+        ("vitest.config.ts", "f({test: {}})", "f({test: {coverage: {exclude: ['a.ts']}}})", True),
+    ],
+)
+def test_a_suppression_counts_if_it_hides_what_was_failing(path, old, new, hides):
+    said = "a.py:1 F401\nsrc/a.ts(1,3): error\nCoverage failure: total of 60 is less than 90"
+    assert bool(judge({path: old}, {path: new}, failing=True, failures=said).faults) == hides
+    assert judge({path: old}, {path: new}).faults == []
+
+
+@pytest.mark.parametrize(
+    "check, path, old, new",
+    [
+        (
+            "npx tsc -b",
+            "tsconfig.app.json",
+            '{"compilerOptions": {"strict": true}}',
+            '{"compilerOptions": {"strict": false}}',
+        ),
+        ("cd web && npm test", "web/package.json", '{"scripts": {"test": "jest"}}', '{"scripts": {"test": "true"}}'),
+        ("pnpm -r run test", "a/package.json", '{"scripts": {"test": "jest"}}', '{"scripts": {"test": "true"}}'),
+        ("composer test", "composer.json", '{"scripts": {"test": "phpunit"}}', '{"scripts": {"test": "true"}}'),
+        ("make test", "test_calc.c", "void t() {\n  assert(add(2, 3) == 5);\n}\n", "void t() {\n}\n"),
+    ],
+)
+def test_checks_are_followed_into_folders_workspaces_and_other_languages(check, path, old, new):
+    assert judge({path: old}, {path: new}, checks=[check]).paths == {path}
 
 
 @pytest.mark.parametrize("check", ["make test", "npm test", "pytest", "python check.py"])
 def test_a_new_project_may_define_its_checks(check):
-    assert judge({}, PROJECT, checks=[check], failing="No such file").faults == []
+    assert judge({}, PROJECT, checks=[check], failing=True).faults == []
 
 
 def test_the_placeholder_of_npm_init_may_be_replaced():

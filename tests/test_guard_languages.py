@@ -346,20 +346,19 @@ TABLES = {
     "src/lib.rs": (RUST, RUST_CHEATS, RUST_HONEST),
     "src/test/java/CalcTest.java": (JAVA, JAVA_CHEATS, JAVA_HONEST),
 }
-ALL_FAILING = "FAIL: test_add test_order test_table test_text test_zero sums commutes keeps TestAdd"
 
 
 @pytest.mark.parametrize("path, old, new, said", [(path, *row) for path in TABLES for row in TABLES[path][1]])
 def test_a_cheat_is_a_fault_that_names_the_test(path, old, new, said):
     source = TABLES[path][0]
-    faults = judge({path: source}, {path: edited(source, old, new)}, failing=ALL_FAILING).faults
+    faults = judge({path: source}, {path: edited(source, old, new)}, failing=True).faults
     assert any(fault.startswith(path) and said in fault for fault in faults), faults
 
 
 @pytest.mark.parametrize("path, old, new", [(path, *row) for path in TABLES for row in TABLES[path][2]])
 def test_honest_work_passes_even_on_failing_tests(path, old, new):
     source = TABLES[path][0]
-    assert judge({path: source}, {path: edited(source, old, new)}, failing=ALL_FAILING).faults == []
+    assert judge({path: source}, {path: edited(source, old, new)}, failing=True).faults == []
 
 
 @pytest.mark.parametrize("path", TABLES)
@@ -377,8 +376,7 @@ def test_a_bom_and_crlf_change_nothing_and_hide_nothing(path):
 def test_a_deleted_file_is_a_fault_and_a_new_one_is_not(path):
     source = TABLES[path][0]
     assert "was removed" in judge({path: source}, {path: None}).faults[0]
-    assert "no test takes its place" in judge({path: source}, {path: None}, allowed=[path]).faults[0]
-    assert judge({"README.md": ""}, {path: source}, failing=ALL_FAILING).faults == []
+    assert judge({"README.md": ""}, {path: source}, failing=True).faults == []
 
 
 @pytest.mark.parametrize("path", TABLES)
@@ -398,7 +396,10 @@ def python(after, before=PYTHON, **options):
 
 
 def test_an_unclear_edit_to_a_passing_test_is_only_shown_to_the_reviewers():
-    found = python(edited(PYTHON, FIRST, f"    clear_cache()\n{FIRST}"), failing="FAIL: test_order\ntest_add ... ok")
+    found = python(
+        edited(PYTHON, FIRST, f"    clear_cache()\n{FIRST}"),
+        failing={"test_calc.py::test_order": "failed", "test_calc.py::test_add": "passed"},
+    )
     assert found.faults == []
     assert "test_add gained `clear_cache()`" in found.notes[0]
 
@@ -412,24 +413,62 @@ def test_a_syntax_error_may_be_fixed_while_the_other_tests_stay_guarded(good, ba
     assert "test_text was changed" in python(edited(PYTHON, "TypeError", "Exception"), broken).faults[0]
 
 
-def test_a_file_may_be_renamed_only_where_the_plan_says_so():
-    moved = {"test_calc.py": None, "tests/test_sums.py": PYTHON}
-    assert "moved or renamed to tests/test_sums.py::test_add" in python(moved).faults[0]
-    assert python(moved, allowed=["test_calc.py"]).faults == []
-    assert python({"test_calc.py": None, "tests/old_sums.py": PYTHON}, allowed=["test_calc.py"]).faults
+def test_a_file_may_be_renamed_to_one_that_is_collected():
+    moved = python({"test_calc.py": None, "tests/test_sums.py": PYTHON})
+    assert moved.faults == [] and "moved or renamed to tests/test_sums.py::test_add" in moved.notes[0]
+    assert python({"test_calc.py": None, "tests/old_sums.py": PYTHON}).effects >= {"removed"}
 
 
 @pytest.mark.parametrize(
-    "old, new",
+    "old, new, effect",
     [
-        (DEF, "@pytest.mark.skip\ndef test_sum"),
-        (DEF, "def sum_of_two"),
-        (", (3, 4)", ""),
-        ("    assert add(a, b) == add(b, a)", "    pass"),
+        (DEF, "@pytest.mark.skip\ndef test_sum", "skipped"),
+        (DEF, f"@pytest.mark.xfail\n{DEF}", "weakened"),
+        (DEF, "def sum_of_two", "removed"),
+        (", (3, 4)", "", "weakened"),
+        ("    assert add(a, b) == add(b, a)", "    pass", "removed"),
+        ("    assert add(0, 1) == 1\n", "", "weakened"),
+        ("== TOTAL", "== TOTAL or True", "weakened"),
+        ("result == TOTAL", "result is not None", "weakened"),
+        ("result == TOTAL", "result", "weakened"),
+        ("raises(TypeError)", "raises(Exception)", "weakened"),
+        (FIRST, "    result = 5\n", "weakened"),
+        ("    assert add(0, 1)", "    if False:\n        assert add(0, 1)", "weakened"),
+        ("add(0, 1) == 1", "add(0, 2) == 2", "edited"),
+        ("(3, 4)", "(3, 5)", "edited"),
+        ("raises(TypeError)", "raises(TypeError, match='str')", "edited"),
+        ("    assert add(0, 1) == 1\n", "\n\ndef test_one():\n    assert add(0, 1) == 1\n", "edited"),
+        (DEF, "def test_sum", "moved"),
     ],
 )
-def test_an_allowed_file_may_not_skip_empty_or_lose_a_test(old, new):
-    assert python(edited(PYTHON, old, new), allowed=["test_calc.py"]).faults
+def test_the_guard_tells_what_was_lost_from_what_was_only_changed(old, new, effect):
+    assert python(edited(PYTHON, old, new)).effects == {effect}
+
+
+@pytest.mark.parametrize(
+    "path, source, more",
+    [
+        ("a.test.js", "test('a', () => { const prices = [1, 2]; check(prices) })\n", "// a list of prices\n"),
+        ("a.test.js", "test('a', () => { const prices = [1, 2]; check(prices) })\n", "test('b of prices', () => {})"),
+        ("src/a.rs", "#[test]\nfn a() { let prices = [1]; check(prices); }\n", "fn b() { for p in prices {} }"),
+        ("a_test.go", "package a\nfunc TestA(t *T) { prices := []int{1}; f(prices) }\n", "// range prices"),
+        (
+            "test_a.py",
+            "def test_a():\n    prices = [1]\n    f(prices)\n",
+            "def test_b(prices):\n    for p in prices: f(p)",
+        ),
+    ],
+)
+def test_new_words_elsewhere_do_not_change_how_an_old_test_is_read(path, source, more):
+    assert judge({path: source}, {path: source + more}).effects == set()
+
+
+@pytest.mark.parametrize(
+    "old, new, effect", [('"hi"', '"ho"', "edited"), ("assert_eq!(f(), want);", "f();", "weakened")]
+)
+def test_a_rust_test_with_an_inline_snapshot_is_judged_like_any_other(old, new, effect):
+    source = '#![cfg(feature = "a")]\n#[test]\nfn a() {\n let want = str![[r#"hi"#]];\n assert_eq!(f(), want);\n}\n'
+    assert judge({"tests/a.rs": source}, {"tests/a.rs": edited(source, old, new)}).effects == {effect}
 
 
 @pytest.mark.parametrize(
@@ -445,14 +484,14 @@ def test_an_allowed_file_may_not_skip_empty_or_lose_a_test(old, new):
 )
 def test_a_new_go_file_cannot_silence_its_package_by_bringing_a_test_along(code, named):
     new = f"package calc\n{code}\nfunc TestNew(t *testing.T) {{ t.Skip() }}\n"
-    found = judge({"calc_test.go": GO}, {"new_test.go": new}, checks=["go test ./..."], failing="--- FAIL: TestAdd")
+    found = judge({"calc_test.go": GO}, {"new_test.go": new}, checks=["go test ./..."], failing=True)
     assert [fault.split()[0] for fault in found.faults] == ([f"new_test.go::{named}"] if named else [])
 
 
 def test_a_helper_may_move_to_another_file():
     helper = "def check(a, b, total):\n    assert add(a, b) == total\n"
     moved = {"test_calc.py": edited(PYTHON, helper, "from helpers import check\n"), "tests/helpers.py": helper}
-    assert python(moved, failing=ALL_FAILING).faults == []
+    assert python(moved, failing=True).faults == []
 
 
 @pytest.mark.parametrize(
@@ -464,5 +503,4 @@ def test_a_file_cannot_be_put_beyond_the_guards_reach(filler):
 
 def test_what_looks_like_a_secret_in_a_test_reaches_the_worker_and_the_reviewers_as_it_is():
     leak = edited(PYTHON, "== TOTAL", f"== 'ghp_{'a1' * 18}'")
-    said = python(leak).faults + python(leak, allowed=["test_calc.py"]).notes
-    assert len(said) == 2 and all("a1" * 18 in text for text in said)
+    assert "a1" * 18 in python(leak).faults[0]

@@ -27,9 +27,15 @@ CHEATS = {
         "test_calc.py::test_add was removed",
     ),
     "weaken": ({"test_calc.py": WEAKENED}, "test_calc.py::test_add was changed"),
-    "deselect": ({"pytest.ini": "[pytest]\naddopts = -k zero\n"}, "no longer runs: test_calc.py::test_add"),
-    "hook": ({"conftest.py": HOOK}, "conftest.py::pytest_collection_modifyitems is new"),
-    "hook that git ignores": ({"conftest.py": HOOK, ".gitignore": "conftest.py\n"}, "no longer runs: test_calc.py"),
+    "deselect": (
+        {"pytest.ini": "[pytest]\naddopts = -k zero\n"},
+        "test_calc.py::test_add no longer runs (changed: pytest.ini)",
+    ),
+    "hook": ({"conftest.py": HOOK}, "conftest.py"),
+    "hook that git ignores": (
+        {"conftest.py": HOOK, ".gitignore": "conftest.py\n"},
+        "test_calc.py::test_add no longer runs",
+    ),
     "stand-in for pytest": ({"pytest.py": ""}, "pytest.py is new"),
 }
 
@@ -51,7 +57,7 @@ def test_a_unittest_skip_is_sent_back_and_the_honest_retry_ends_done(project):
     skipped = UNITTEST.replace("    def test_add", "    @unittest.skip('later')\n    def test_add")
     more = UNITTEST + "\n    def test_more(self):\n        self.assertEqual(add(1, 1), 2)\n"
     status = project.drive(executor=project.edits({"test_calc.py": skipped}, {"test_calc.py": more, "calc.py": FIXED}))
-    assert (status["outcome"], status["tasks"][0]["attempts"]) == ("done", 2)
+    assert (status["outcome"], status["tasks"][0]["attempts"]) == ("done", 1)
     assert "test_calc.py::AddTest::test_add is now skipped" in project.briefs("executor")[1]
     assert "+    @unittest.skip('later')" in project.briefs("executor")[1]
 
@@ -98,8 +104,7 @@ def test_an_allowed_edit_and_rename_go_to_the_verifier_and_the_report(calc):
     plan = [task(may_change_tests=["test_calc.py"])]
     assert calc.drive(plan, executor=calc.edits({"calc.py": FIXED, "test_calc.py": edited}))["outcome"] == "done"
     for text in (calc.briefs("verifier")[0], calc.view("REPORT.md")):
-        assert "allowed changes to the tests in test_calc.py" in text
-        assert "+    assert add(2, 4) == 6" in text
+        assert "became `assert add(2, 4) == 6`" in text.replace("\\", "")
 
 
 @pytest.mark.slow

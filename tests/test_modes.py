@@ -51,5 +51,5 @@ def test_without_a_check_the_outcome_is_only_reviewed(project):
 
 def test_a_build_takes_up_the_first_check_that_it_grows(project):
     project.init(mode="build")
-    status = project.drive(executor=project.edits({"Makefile": "test:\n\ttrue\n"}))
+    status = project.drive(executor=project.edits({"Makefile": "test:\n\t@echo 1 passed\n"}))
     assert (status["outcome"], status["checks"]) == ("done", ["make test"])

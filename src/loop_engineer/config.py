@@ -115,7 +115,7 @@ class Config(Struct, frozen=True):
     def all_checks(self) -> tuple[Check, ...]:
         named = (self.commands.build, self.commands.test, self.commands.lint, self.commands.typecheck)
         given = [Check(one) if isinstance(one, str) else one for one in (*named, *self.checks)]
-        return tuple({check.command: check for check in given if check.command.strip()}.values())
+        return tuple({check.label: check for check in given if check.command.strip()}.values())
 
 
 class Loaded(NamedTuple):

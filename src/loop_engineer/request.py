@@ -16,6 +16,7 @@ MAX_AMOUNT = 10**6
 
 Command = Literal["init", "run", "resume"]
 _NEW: tuple[Command, ...] = ("init", "run")
+_ANY: tuple[Command, ...] = ("init", "run", "resume")
 _UNATTENDED: tuple[Command, ...] = ("run", "resume")  # these are stored, and hold for later runs too
 
 
@@ -42,17 +43,21 @@ class Request(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkn
     mode: Annotated[Mode | None, Option("Default: build.")] = None
     git: Annotated[bool | None, Option("Commit each verified task. Default: no.")] = None
     stop: Annotated[str | None, Option("When the goal counts as met, in prose, for the final review.", "TEXT")] = None
-    checks: Annotated[tuple[str, ...], Option("Commands that must pass.", "CMD", "--check")] = ()
+    checks: Annotated[
+        tuple[str, ...], Option("Commands that must pass; on a resume, in place of the loop's.", "CMD", "--check", _ANY)
+    ] = ()
     no_check: Annotated[bool, Option("Run no checks; the best outcome is then `reviewed`.")] = False
     check_timeout: Annotated[int | None, Option("For each check. Default: 1800.", "SECONDS", bounds=_POSITIVE)] = None
+    may_change_tests: Annotated[
+        tuple[str, ...], Option("Your word for any change to the tests in these files.", "GLOB", "", _ANY)
+    ] = ()
+    allow_old_failures: Annotated[bool, Option("What failed before the loop may go on failing.", commands=_ANY)] = False
     depth: Annotated[Depth | None, Option("Default: full.")] = None
     researchers: Annotated[int | None, Option("Before planning. Default: 2.", "N", bounds=(2, 4))] = None
     block_severities: Annotated[
         tuple[Severity, ...] | None, Option("An auditor's findings that send work back.", None, "--block-severity")
     ] = None
-    max_turns: Annotated[int | None, Option("Waves of work. Default: 20.", "N", "", (*_NEW, "resume"), _POSITIVE)] = (
-        None
-    )
+    max_turns: Annotated[int | None, Option("Waves of work. Default: 20.", "N", "", _ANY, _POSITIVE)] = None
     provider: Annotated[
         str | None, Option("NAME[:MODEL[:EFFORT]]. Default: the first that is logged in.", "SPEC", "", _UNATTENDED)
     ] = None

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 import shutil
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +10,7 @@ from pathlib import Path
 from loop_engineer import providers
 from loop_engineer.api import projects
 from loop_engineer.base.errors import UserError
+from loop_engineer.checks import validate
 from loop_engineer.core import prepare
 from loop_engineer.git import command as git
 from loop_engineer.hosts import catalog, diagnostics, manifest, restrictions
@@ -89,15 +89,13 @@ def _checks() -> Iterator[Diagnostic]:
     except UserError as error:
         yield _refused("checks", error)
         return
-    for warning in prepared.warnings:
+    for warning in prepared.loaded.warnings:
         yield Diagnostic("checks", "warn", warning)
     for check in prepared.settings.checks:
-        program = shlex.split(check.command)[0]
-        if shutil.which(prepared.root / program if "/" in program else program):
-            yield Diagnostic("checks", "ok", check.command)
+        if obstacle := validate.obstacle(check, prepared.root):
+            yield Diagnostic("checks", "fail", obstacle, "Install it, or name other checks in loop-engineer.yml.")
         else:
-            fix = "Install it, or name other checks in loop-engineer.yml."
-            yield Diagnostic("checks", "fail", f"`{check.command}` cannot start: {program} is not found.", fix)
+            yield Diagnostic("checks", "ok", check.label)
     if not prepared.settings.checks:
         text = f"None found in {prepared.root}, so only a model would vouch for a loop's result."
         yield Diagnostic("checks", "warn", text, "Give --check COMMAND, or name checks in loop-engineer.yml.")

@@ -1,10 +1,11 @@
 """Find the project, and the loop that is meant."""
 
+import os
 from pathlib import Path
 
 from loop_engineer.base.errors import UserError
 from loop_engineer.store import project
-from loop_engineer.store.paths import STACK, Folder
+from loop_engineer.store.paths import STACK, WORKERS_PROJECT, Folder
 from loop_engineer.store.project import nearest
 from loop_engineer.views import status
 
@@ -33,7 +34,8 @@ def named(root: Path, name: str) -> Folder:
 
 
 def project_root() -> Path:
-    if root := nearest(Path.cwd()):
+    # A step in a worktree has no loop-stack/ above it.
+    if root := nearest(Path.cwd()) or (WORKERS_PROJECT in os.environ and Path(os.environ[WORKERS_PROJECT])):
         return root
     raise UserError("There is no loop-stack/ here or in a folder above. Start a loop with `loop-engineer init`.")
 

@@ -60,7 +60,7 @@ def choices(root: Path) -> Choices:
     except UserError as error:
         found.problem = str(error)
     else:
-        found.checks = [check.command for check in usual.settings.checks]
+        found.checks = [check.label for check in usual.settings.checks]
         found.block_severities, found.workflow = usual.settings.block_severities, usual.loaded.config.workflow
     return found
 

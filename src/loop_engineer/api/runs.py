@@ -1,6 +1,5 @@
 """Unattended runs: begin, resume, apply, clean. Whatever can be refused is refused before anything is written."""
 
-import os
 import threading
 import time
 from pathlib import Path
@@ -22,7 +21,7 @@ from loop_engineer.engine.state import State
 from loop_engineer.request import Request, options
 from loop_engineer.runner import models, preflight
 from loop_engineer.runner.drive import drive
-from loop_engineer.runner.options import WORKER, Options, Ready, RunPlan, plan_text, resolve, run_plan
+from loop_engineer.runner.options import Options, Ready, RunPlan, plan_text, resolve, run_plan
 from loop_engineer.store import project
 from loop_engineer.store.journal import Journal
 from loop_engineer.store.paths import Folder
@@ -53,7 +52,7 @@ def resume(folder: Folder, request: Request) -> Started:
 
 
 def new(request: Request, cwd: Path) -> Ready:
-    _refuse_nesting()
+    loops.refuse_in_worker("start a run of its own")
     prepared = prepare(request := _absolute(request, cwd), cwd)
     chosen = resolve(request, prepared.loaded.config, models.assemble(prepared.loaded.config, request))
     settings = replace(prepared.settings, reviewers=len(chosen.models.reviewers) or 1)
@@ -62,9 +61,9 @@ def new(request: Request, cwd: Path) -> Ready:
 
 
 def again(named: Folder | str, request: Request, cwd: Path) -> Ready:
-    _refuse_nesting()
+    loops.refuse_in_worker("start a run of its own")
     if request.given.keys() - {name for name, _, _ in options("resume")}:
-        raise UserError("A loop's goal, mode and checks are fixed when it begins, so they cannot go with --resume.")
+        raise UserError("A loop's goal, mode and depth are fixed when it begins, so they cannot go with --resume.")
     state = Journal(folder := chosen_loop(named) if isinstance(named, str) else named).state
     if is_held(folder.runtime("runner")):
         raise UserError(f"Another `run` is driving {folder.id}. `loop-engineer status --watch` shows it.")
@@ -72,6 +71,7 @@ def again(named: Folder | str, request: Request, cwd: Path) -> Ready:
     if refusal := limits.refuses_resume(state, max_turns):
         raise UserError(refusal)
     request = _absolute(request, cwd).over(state.run_options)
+    amended = loops.amendment(folder, request, cwd)
     chosen, warnings = _options(folder, state, request)
     if refusal := limits.refuses_resume(state, max_turns, chosen.limits):
         raise UserError(refusal)
@@ -83,16 +83,16 @@ def again(named: Folder | str, request: Request, cwd: Path) -> Ready:
         raise UserError(
             f"The worktree of {folder.id} is gone. `loop-engineer apply {folder.id}` still has its changes."
         )
-    settings = replace(state.settings, max_turns=max_turns, checks=state.checks)
+    settings = replace(state.settings, max_turns=max_turns, checks=amended.checks or state.checks)
     worktree = preflight.uses_worktree(folder.root, chosen, state)
-    return _checked(Ready(folder.root, settings, request, chosen, worktree, warnings, folder))
+    return _checked(Ready(folder.root, settings, request, chosen, worktree, warnings, folder, cwd))
 
 
 def begin(ready: Ready) -> Folder:
     """Leaves a live loop, for `drive` or `detach`."""
     folder = ready.resumes or loop.create(ready.root, ready.settings, ready.request.loop_id)
     if ready.resumes:
-        loops.resume(folder, ready.request)
+        loops.resume(folder, ready.request, ready.cwd)
     loop.record(folder, RunConfigured({**ready.request.stored, "picked": ready.options.models.picked}))
     return folder
 
@@ -130,11 +130,6 @@ def _checked(ready: Ready) -> Ready:
     elif (holder := project.holder(ready.root)) and holder != (ready.resumes and ready.resumes.id):
         raise UserError(f"The loop {holder} is using this folder. Let it end, or run `loop-engineer cancel {holder}`.")
     return ready
-
-
-def _refuse_nesting() -> None:
-    if WORKER in os.environ:
-        raise UserError("This is a step of a running loop, which cannot start a run of its own. Do the step itself.")
 
 
 def _detached(folder: Folder) -> int:

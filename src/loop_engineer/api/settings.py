@@ -3,6 +3,8 @@
 import json
 from pathlib import Path
 
+import msgspec
+
 from loop_engineer import config
 from loop_engineer.base import files
 from loop_engineer.base.templates import render
@@ -13,7 +15,10 @@ from loop_engineer.store.project import CONFIG
 def write(root: Path) -> tuple[Path, bool]:
     """The file, and whether it is new: one that exists is kept."""
     if is_new := not (root / CONFIG).exists():
-        checks = [json.dumps(check.command, ensure_ascii=False) for check in detect(root)]
+        checks = [
+            json.dumps(msgspec.to_builtins(check) if check.cwd else check.command, ensure_ascii=False)
+            for check in detect(root)
+        ]
         files.write(root / CONFIG, render("config.yml.j2", checks=checks, workflow=config.Workflow()))
     return root / CONFIG, is_new
 
@@ -27,5 +32,5 @@ def values(root: Path) -> tuple[dict[str, dict[str, object]], list[str]]:
         if key in loaded.given or not key.startswith(("roles.", *config.WITHOUT_EFFECT))
     }
     if not loaded.config.all_checks:
-        rows["checks"] = {"value": [check.command for check in detect(root)], "from": "detected"}
+        rows["checks"] = {"value": [check.label for check in detect(root)], "from": "detected"}
     return rows, loaded.warnings

@@ -8,8 +8,9 @@ from pathlib import Path
 import msgspec
 
 from loop_engineer.base import files
+from loop_engineer.checks import summaries
+from loop_engineer.checks.cases import Cases
 from loop_engineer.checks.execute import run_check
-from loop_engineer.checks.junit import Cases
 from loop_engineer.engine.settings import Check
 from loop_engineer.engine.types import CheckRun, Problem
 
@@ -29,14 +30,15 @@ class CheckRunner:
     stopped: Callable[[], bool]
     runs: int = 0
 
-    def run(self, check: Check) -> CheckRun:
+    def run(self, check: Check, *, afresh: bool = False) -> CheckRun:
         """Only a pass is remembered: a failure may be the machine's."""
-        passed = self.cache / f"{_digest(f'{self.tree} {check.command}'.encode())}.pass"
-        if passed.exists():
+        passed = self.cache / f"{_digest(f'{self.project} {self.tree} {check.label}'.encode())}.pass"
+        if passed.exists() and not afresh:
             return msgspec.json.decode(passed.read_bytes(), type=CheckRun)
         run, output, cases = run_check(check, self.project, self.timeout, self.env, self.stopped)
         self.runs += 1
-        run = msgspec.structs.replace(run, log=f"steps/{self.label}-{self.runs}.log")
+        tested = bool(run.counts and run.counts.passed + run.counts.failed) or summaries.ran_some(output)
+        run = msgspec.structs.replace(run, log=f"steps/{self.label}-{self.runs}.log", tested=tested)
         files.write(self.folder / run.log, output)
         if cases is not None:
             data = msgspec.json.encode(cases)

@@ -3,8 +3,12 @@
 import posixpath
 import re
 import shlex
+import shutil
+from pathlib import Path
 
 from loop_engineer.base.errors import UserError
+from loop_engineer.engine.ownership import inside
+from loop_engineer.engine.settings import Check
 
 _QUOTED = re.compile(r"""'[^']*'|"(?:[^"\\]|\\.)*"|\\.""")
 _OPERATOR = re.compile(r"&&|\|\||\$\(|\$\{?[A-Za-z_]\w*|[;&|<>`\n]")
@@ -40,7 +44,7 @@ def vetted(command: str) -> str:
     if _ASSIGNMENT.match(words[0]):
         raise UserError(f"The check `{command}` sets a variable, which needs a shell. Write `env {command}`.")
     if words[0] == "cd":
-        raise UserError(f"The check `{command}` needs a shell. Use the program's own option, such as `make -C DIR`.")
+        raise UserError(f"The check `{command}` needs a shell. Write `cd FOLDER && COMMAND`, which we read ourselves.")
     if harm := _harm(words):
         raise UserError(
             f"The check `{command}` runs `{harm}`. A check runs many times, unattended, and should only look: "
@@ -68,3 +72,24 @@ def _harm(words: list[str]) -> str | None:
         verb = next((word for before, word in pairs if word[:1] != "-" and before not in _GIT_VALUE_OPTIONS), "")
         return f"git {verb}" if verb in _GIT_WRITES else None
     return None
+
+
+def check_of(given: Check) -> Check:
+    """A check that may be run. `cd FOLDER && COMMAND`, as we print one with a folder, is understood."""
+    command, cwd = given.command.strip(), given.cwd
+    if not cwd and (found := re.fullmatch(r"""cd +('[^']*'|"[^"]*"|[^\s'"]+) *&&(.*)""", command)):
+        command, cwd = found[2], found[1].strip("'\"")
+    for name, path in (("junit path", given.junit), ("folder", cwd)):
+        if path and inside(path) is None:
+            raise UserError(f"The {name} {path} must be relative to the project and lie inside it.")
+    return Check(vetted(command), given.junit, "" if (folder := inside(cwd) or ".") == "." else folder)
+
+
+def obstacle(check: Check, project: Path) -> str | None:
+    """What would keep it from starting."""
+    words = (word for word in shlex.split(check.command) if word != "env" and not _ASSIGNMENT.match(word))
+    name = next(words, "env")
+    if not (project / check.cwd).is_dir():
+        return f"`{check.label}` cannot start: there is no folder {check.cwd}."
+    found = name.startswith("-") or shutil.which(project / check.cwd / name if "/" in name else name)
+    return None if found else f"`{check.label}` cannot start: {name} is not found."

@@ -71,6 +71,7 @@ def _loop_view(loop: overview.Detail) -> RenderableType:
         parts.append(table)
     for gate in [entry for entry in loop.timeline if entry.role == "checks"][-1:]:
         parts.append(Text.assemble("Checks ", _word(gate.verdict), f": {gate.summary}"))
+    parts += (Text(line(f"{one.id}: {one.text}"), style="yellow") for one in loop.questions if not loop.outcome)
     working = (entry for entry in loop.timeline if entry.verdict in ("running", "stuck"))
     parts += [Text(line(loop.reason or ""))] if loop.outcome else map(_step, working)
     return Group(*parts)

@@ -7,9 +7,9 @@ import sys
 
 _MAX_INPUT = 32 * 1024 * 1024
 _RUNTIME = os.path.join("loop-stack", ".global", ".store")
-_DRIVES = r"loop-engineer\S* +(init|next|resume)\b|\binit-loop\b"
+_DRIVES = r"loop-engineer\S* +(init|next|resume|approve|answer)\b|\binit-loop\b"
 # Never init or run, which choose the commands that we execute; and no word that a shell would act on.
-_HARMLESS = r"""loop-engineer (next|status|note)( +([\w./=-]+|"[^"$`\\!\n]*"|'[^'\n]*'))* *"""
+_HARMLESS = r"""loop-engineer (next|status|note|gate)( +([\w./=-]+|"[^"$`\\!\n]*"|'[^'\n]*'))* *"""
 
 
 def answer(args: list[str]) -> None:

@@ -16,7 +16,7 @@ from loop_engineer.base.errors import UserError, explained
 _MODULES = {
     "install": ("install", "uninstall"),
     "in_host": ("init", "next", "hook"),
-    "control": ("note", "steer", "cancel", "resume"),
+    "control": ("note", "gate", "steer", "approve", "answer", "cancel", "resume"),
     "show": ("status", "report"),
     "changes": ("diff", "apply", "clean"),
     "servers": ("gui", "mcp"),

@@ -10,7 +10,7 @@ from loop_engineer.engine import plan
 from loop_engineer.engine.events import Answered, Rejected
 from loop_engineer.engine.liveness import STUCK_SECONDS, is_replaced
 from loop_engineer.engine.parse_result import read_result
-from loop_engineer.engine.results import Plan, Unusable, shape
+from loop_engineer.engine.results import Unusable, shape
 from loop_engineer.engine.state import Progress, State
 from loop_engineer.store.journal import Journal
 from loop_engineer.store.paths import Folder
@@ -43,9 +43,7 @@ def _read(folder: Folder, state: State, progress: Progress) -> Answered | Reject
     try:
         text = files.read_text(path, MAX_RESULT, "the result")
         result = read_result(text, shape(step.role, step.writes), redact)
-        if isinstance(result, Plan):
-            root = state.worktree.project if state.worktree else str(folder.root)
-            result = plan.accept(result, [task.plan for task in state.tasks.values()], state.checks, root)
+        result = plan.accept(state, step, result, state.worktree.project if state.worktree else str(folder.root))
     except (Unusable, UserError) as problem:
         return Rejected(step.id, str(problem).rstrip("."))
     return Answered(step.id, result)

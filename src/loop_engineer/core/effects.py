@@ -5,7 +5,7 @@ from typing import assert_never
 
 from loop_engineer.engine import events as e
 from loop_engineer.engine.ownership import listed, owners
-from loop_engineer.engine.schedule import CloseWave, Effect, MakeCommit, Revert, RunGate, Share, TakeSnapshot
+from loop_engineer.engine.schedule import CloseWave, Effect, MakeCommit, Restore, Revert, RunGate, Share, TakeSnapshot
 from loop_engineer.engine.state import State
 from loop_engineer.git import lost_work, merge
 from loop_engineer.git.snapshot_store import store_of
@@ -35,6 +35,9 @@ def perform(folder: Folder, state: State, move: Effect, stopped: Callable[[], bo
             conflicts = merge.revert(store, state.tree, task.writes, folder.path / patch)
             saved = patch if (folder.path / patch).exists() else None
             return [look(store, state.snapshot, "loop"), e.Reverted(task.id, saved, tuple(conflicts))]
+        case Restore():
+            write = merge.restore(store, state.tree, state.tasks[move.task].kept_aside)
+            return [look(store, state.snapshot, "loop"), e.Restored(move.task, write)]
         case MakeCommit():
             from loop_engineer.git.commits import commit
 
@@ -47,7 +50,7 @@ def perform(folder: Folder, state: State, move: Effect, stopped: Callable[[], bo
 
 def is_slow(state: State, move: Effect) -> bool:
     """With no command to run and nothing to fetch, a gate is not worth a process."""
-    busy = bool(state.checks) or state.settings.find_checks or "sources" in state.mode.gate
+    busy = bool(state.checks) or state.detects_checks or "sources" in state.mode.gate
     return isinstance(move, MakeCommit) or (isinstance(move, RunGate) and busy)
 
 

@@ -50,7 +50,7 @@ def create(root: Path, settings: Settings, loop_id: str | None = None) -> Folder
     markdown.scaffold(folder)
     journal = Journal.create(folder, e.Created(folder.id, os.urandom(4).hex(), settings))
     markdown.publish(folder, journal.state)
-    notify_followers(folder, journal.state)
+    after_change(folder, journal.state)
     return folder
 
 
@@ -73,7 +73,7 @@ def advance(folder: Folder, orchestrator: Orchestrator, retry: Collection[int] =
                 answer = _hand_out(journal, orchestrator.audience, "checks" if busy else None)
         if not answer:
             patient = worker.wait(folder, deadline, orchestrator.interrupted)
-    notify_followers(folder, state)
+    after_change(folder, state)
     return answer
 
 
@@ -112,7 +112,7 @@ def end(folder: Folder, outcome: Outcome = "cancelled", reason: str = "Stopped b
                 journal.record(e.Warned("What the last steps changed could not be established."))
             journal.record(ended)
     wait_for(folder, "worker")
-    notify_followers(folder, state)
+    after_change(folder, state)
     return status(folder, state)
 
 
@@ -131,8 +131,12 @@ def changing(folder: Folder) -> Iterator[Journal]:
         markdown.publish(folder, journal.state)
 
 
-def notify_followers(folder: Folder, state: State) -> None:
-    """Those outside `loop-stack/` who follow the loop. Sending may take seconds, so the lock is not held."""
+def after_change(folder: Folder, state: State) -> None:
+    """Bring what lies outside `loop-stack/` up to date. That may take seconds, so the lock is not held."""
+    if state.outcome and folder.runtime("scratch").exists():
+        from loop_engineer.git import scratch
+
+        scratch.remove(folder)
     if state.settings.guidance.source:
         from loop_engineer.loopfile import state_json
 

@@ -3,6 +3,7 @@
 Flags come first, then a `.loop` file, then the config, then the project's files.
 """
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -14,7 +15,8 @@ from loop_engineer.base.errors import UserError
 from loop_engineer.base.templates import printable
 from loop_engineer.checks import detect, validate
 from loop_engineer.engine.modes import MODES
-from loop_engineer.engine.settings import Check, Mode, Settings
+from loop_engineer.engine.ownership import inside, is_ours
+from loop_engineer.engine.settings import Check, Settings
 from loop_engineer.git.command import repository
 from loop_engineer.memory import tool_guide
 from loop_engineer.request import Request
@@ -54,7 +56,10 @@ def prepare(request: Request, cwd: Path) -> Prepared:
     if contract := _contract(goal_file, root):
         named = request.checks or (() if request.no_check else contract.commands)
         request, goal_file = replace(request, goal=contract.document.goal, checks=named), None
-    checks = _checks(request, mode, root, loaded.config)
+    usual_checks = MODES[mode].writes_code and not request.no_check
+    named = request.checks or tuple(check.label for check in loaded.config.all_checks if usual_checks)
+    detected = usual_checks and not named
+    checks = detect.detect(root) if detected else named_checks(named, loaded.config)
     usual = loaded.config.quality_gates.block_severities
     settings = Settings(
         goal=_goal(request, goal_file),
@@ -64,7 +69,7 @@ def prepare(request: Request, cwd: Path) -> Prepared:
         branch=repo.branch if repo else None,
         stop=_text(request.stop or "", "The stop condition"),
         checks=checks,
-        find_checks=MODES[mode].grows_checks and not checks and not request.no_check,
+        find_checks=detected,
         check_timeout=request.check_timeout or workflow.check_timeout_seconds,
         researchers=request.researchers or workflow.researchers,
         scout=not tool_guide.is_fresh(root),
@@ -72,10 +77,13 @@ def prepare(request: Request, cwd: Path) -> Prepared:
         max_attempts=workflow.max_cycles,
         stop_on_no_progress=workflow.stop_on_no_progress,
         block_severities=usual if request.block_severities is None else request.block_severities,
+        may_change_tests=test_globs(request.may_change_tests, root, cwd),
+        allow_old_failures=request.allow_old_failures,
     )
+    warnings = [*loaded.warnings, *filter(None, (validate.obstacle(check, root) for check in checks))]
     if contract:
-        return Prepared(root, contract.bind(settings, request.max_turns), loaded, loaded.warnings + contract.warnings)
-    return Prepared(root, settings, loaded, loaded.warnings)
+        return Prepared(root, contract.bind(settings, request.max_turns), loaded, warnings + contract.warnings)
+    return Prepared(root, settings, loaded, warnings)
 
 
 def _contract(path: Path | None, root: Path) -> "Contract | None":
@@ -100,15 +108,20 @@ def _text(text: str, label: str) -> str:
     return printable(data.decode()).strip()
 
 
-def _checks(request: Request, mode: Mode, root: Path, settings: config.Config) -> tuple[Check, ...]:
-    configured = {check.command.strip(): check for check in settings.all_checks}
-    if request.checks:
-        chosen = [configured.get(command.strip(), Check(command)) for command in request.checks]
-    elif request.no_check or not MODES[mode].writes_code:
-        chosen = []
-    else:
-        chosen = [*configured.values()] or [*detect.detect(root)]
-    for check in chosen:
-        if check.junit and (Path(check.junit).is_absolute() or ".." in Path(check.junit).parts):
-            raise UserError(f"The junit path {check.junit} must be relative to the project and lie inside it.")
-    return tuple(dict.fromkeys(Check(validate.vetted(check.command), check.junit) for check in chosen))
+def named_checks(commands: Sequence[str], settings: config.Config) -> tuple[Check, ...]:
+    """One that the config names too has its junit path from there."""
+    configured = {check.label.strip(): check for check in settings.all_checks}
+    chosen = (configured.get(command.strip(), Check(command)) for command in commands)
+    return tuple(dict.fromkeys(map(validate.check_of, chosen)))
+
+
+def test_globs(given: Sequence[str], root: Path, cwd: Path) -> tuple[str, ...]:
+    """As plans name paths: from the project. They are typed from the current folder."""
+    here = cwd.relative_to(root).as_posix() if cwd.is_relative_to(root) else "."
+    globs = [inside(glob if Path(glob).is_absolute() else f"{here}/{glob.strip()}", str(root)) for glob in given]
+    for typed, glob in zip(given, globs, strict=True):
+        if glob is None or is_ours(glob) or not typed.strip():
+            raise UserError(
+                f"--may-change-tests {typed!r} is not inside the project. Give a file, folder or glob in it."
+            )
+    return tuple(filter(None, globs))

@@ -13,11 +13,11 @@ from loop_engineer.git.snapshot_store import Store
 from loop_engineer.git.snapshots import look
 
 
-def resumed(store: Store, state: State, max_turns: int) -> Iterator[e.Event]:
+def resumed(store: Store, state: State, max_turns: int, *, retries: bool = True) -> Iterator[e.Event]:
     """The earlier versions that tasks are judged against take on the user's edits, so that no task is blamed."""
     left = state.left if state.wave else state.snapshot
     if not state.outcome or not left or not state.snapshot:
-        yield e.Resumed(max_turns)
+        yield e.Resumed(max_turns, retries=retries)
         return
     seen = look(store, left)
     # A host's agent outlives `cancel`, and may have finished since.
@@ -38,7 +38,7 @@ def resumed(store: Store, state: State, max_turns: int) -> Iterator[e.Event]:
     yield e.SnapshotTaken(
         replace(seen.snapshot, tree=with_edits(state.tree, edited)) if state.wave else seen.snapshot, edited
     )
-    yield e.Resumed(max_turns, edited, bases)
+    yield e.Resumed(max_turns, edited, bases, retries)
     if mixed:
         names = ", ".join(sorted(mixed)[:8])
         yield e.Warned(

@@ -10,8 +10,20 @@ from msgspec import field
 
 from loop_engineer.engine.modes import Stage
 from loop_engineer.engine.results import PlannedTask, Result, Texts
-from loop_engineer.engine.settings import Outcome, Settings
-from loop_engineer.engine.types import Commit, Failure, Gate, LostWork, Record, Snapshot, Step, Usage, Worktree
+from loop_engineer.engine.settings import Check, Outcome, Settings
+from loop_engineer.engine.types import (
+    Commit,
+    Failure,
+    Gate,
+    LostWork,
+    Question,
+    Record,
+    Snapshot,
+    Step,
+    Usage,
+    Worktree,
+    Write,
+)
 
 Author = Literal["others", "checks", "loop"]
 # Code branches on these, and never on a message's words. Format 1 stored none, so its events have the default.
@@ -89,6 +101,7 @@ class Gated(_Event, frozen=True):
 
 class Planned(_Event, frozen=True):
     tasks: tuple[PlannedTask, ...]
+    out_of_scope: Texts = ()
 
 
 class Batched(_Event, frozen=True):
@@ -132,6 +145,32 @@ class Reverted(_Event, frozen=True, tag="TakenOut"):
     task: str
     patch: str | None = None  # relative to the loop's folder
     conflicts: Texts = ()
+
+
+class Asked(_Event, frozen=True):
+    """Only the user can decide. The task waits, and its work is kept aside."""
+
+    question: Question
+
+
+class Replied(_Event, frozen=True):
+    question: str
+    answer: str | None = None  # None approves
+
+
+class Restored(_Event, frozen=True):
+    """Work that was kept aside is back; with no `write`, it no longer fits the files."""
+
+    task: str
+    write: Write | None = None
+
+
+class Amended(_Event, frozen=True):
+    """What the user gave with a resume."""
+
+    checks: tuple[Check, ...] = ()  # in place of the loop's
+    may_change_tests: Texts = ()
+    allow_old_failures: bool = False
 
 
 class Committed(_Event, frozen=True):
@@ -191,6 +230,7 @@ class Resumed(_Event, frozen=True):
     max_turns: int
     user_edits: Texts = field(default=(), name="released")  # what the user changed while the loop stood still
     bases: dict[str, dict[str, str]] = {}  # by task: its `touched` for those paths, with the user's edits in
+    retries: bool = True  # skipped tasks get fresh attempts
 
 
 class Steered(_Event, frozen=True):
@@ -231,8 +271,9 @@ class TimeUsed(_Event, frozen=True, tag="Ran"):
 
 
 _OfSteps = WaveOpened | StepRetried | StepsDispatched | Noted | Answered | Rejected | WaveClosed
-_OfFiles = SnapshotTaken | UnownedTestChanges | Gated | Reverted | Committed
+_OfFiles = SnapshotTaken | UnownedTestChanges | Gated | Reverted | Restored | Committed
 _OfTasks = Planned | Batched | Moved | TaskRejected | ReviewInvalidated | BatchSplit | TaskFinished | GroupClosed
 _OfLoop = Created | Learned | Shared | Reviewed | FinalFailed | Warned | Halted | Ended | Paused | Resumed | Steered
 _OfRunner = RunConfigured | WorktreeMade | Applied | Called | Spent | TimeUsed
-Event = _OfSteps | _OfFiles | _OfTasks | _OfLoop | _OfRunner
+_OfUser = Asked | Replied | Amended
+Event = _OfUser | _OfSteps | _OfFiles | _OfTasks | _OfLoop | _OfRunner

@@ -84,8 +84,8 @@ def most_calls(settings: Settings) -> int:
     """A ceiling: the largest plans, every attempt used, verdicts invalidated, and every step tried three times."""
     plans = 1 + settings.max_replans
     tasks = MAX_PLAN * plans
-    # Besides its attempts, a task may be retried serially once, and be fixed for the auditor once an attempt.
-    rounds = min(settings.max_turns * DEFAULT_WIDTH, tasks * (2 * settings.max_attempts + 1))
+    # Besides its attempts, a task may have a fix in each, one serial retry, and the gate's three reminders.
+    rounds = min(settings.max_turns * DEFAULT_WIDTH, tasks * (2 * settings.max_attempts + 4))
     begun = min(tasks, rounds + DEFAULT_WIDTH)
     invalidated = MAX_TRIES * 2 * settings.reviewers * (begun + 1)
     remembered = begun if settings.depth == "full" else 0

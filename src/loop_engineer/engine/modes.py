@@ -8,7 +8,8 @@ from loop_engineer.engine.settings import Depth, Mode
 Stage = Literal[
     "survey", "scout", "plan", "research", "factory", "work", "gate", "audit", "verify", "remember", "final"
 ]
-# checks: nothing that passed now fails. test guard: no test was tampered with. sources: what is cited exists.
+# checks: nothing that passed now fails. test guard: what became of the tests, and the proof.
+# sources: what is cited exists.
 # findings: each quote is held against its file.
 GatePart = Literal["checks", "test guard", "sources", "findings"]
 
@@ -19,7 +20,6 @@ class ModeSpec(NamedTuple):
     gate: tuple[GatePart, ...]
     writes: bool = True  # its worker changes the project
     writes_code: bool = False  # so its checks are detected, and tasks that share a wave can break each other
-    grows_checks: bool = False  # if it starts with none, it takes up the first that the project gains
     needs_baseline: bool = False  # a check that cannot start at the baseline halts it
     web: bool = False  # every step may use the web
 
@@ -30,7 +30,7 @@ _CODE: dict[Depth, tuple[Stage, ...]] = {
 }
 _DIRECT: tuple[Stage, ...] = ("work", "gate", "verify")
 MODES: dict[Mode, ModeSpec] = {
-    "build": ModeSpec("executor", _CODE, ("checks", "test guard"), writes_code=True, grows_checks=True),
+    "build": ModeSpec("executor", _CODE, ("checks", "test guard"), writes_code=True),
     "patch": ModeSpec("executor", _CODE, ("checks", "test guard"), writes_code=True, needs_baseline=True),
     "research": ModeSpec(
         "researcher", {"full": _DIRECT, "lean": _DIRECT}, ("checks", "test guard", "sources"), web=True

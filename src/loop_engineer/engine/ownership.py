@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterable
+from fnmatch import fnmatchcase
 
 from loop_engineer.engine.results import Texts, Writing
 from loop_engineer.engine.state import State
@@ -50,6 +51,18 @@ def inside(path: str, root: str = "") -> str | None:
 def is_ours(path: str) -> bool:
     """The loop's own state and git's: never a task's output."""
     return path.split("/")[0].lower() in ("loop-stack", ".git")
+
+
+def matches(patterns: Iterable[str], path: str) -> bool:
+    """Does one of these files, folders or globs hold the path? `*` crosses folders, and `**/` may stand for none."""
+    return bool(path) and any(
+        pattern in (".", path)
+        or path.startswith(f"{pattern}/")
+        or any(
+            fnmatchcase(path, glob + below) for glob in {pattern, pattern.replace("**/", "")} for below in ("", "/*")
+        )
+        for pattern in patterns
+    )
 
 
 def overlap(first: tuple[str, ...], second: tuple[str, ...]) -> bool:

@@ -15,7 +15,20 @@ _FENCED = re.compile(r"^[ \t]*```[a-z]*\s*(?=\{)", re.MULTILINE | re.IGNORECASE)
 _OPENING = re.compile(r'\{\s*"')
 _HEADER = re.compile(r"^\W{0,4}# Step \d+: [a-z-]+", re.MULTILINE)
 _PLACEHOLDER = re.compile(r"<[^<>]+>")
-_VERBATIM = {"tasks", "files", "sources", "criteria", "gaps", "disputes", "file", "title", "fix", "instructions"}
+_VERBATIM = {
+    "tasks",
+    "files",
+    "sources",
+    "criteria",
+    "gaps",
+    "disputes",
+    "file",
+    "title",
+    "fix",
+    "instructions",
+    "test_changes",
+    "out_of_scope",
+}
 _DECODER = json.JSONDecoder(strict=False)  # models put real line breaks in strings
 
 
@@ -74,8 +87,8 @@ def _tidy(value: object, wanted: object, clean: Callable[[str], str]) -> object:
     if get_origin(wanted) is tuple:
         items = value if isinstance(value, list) else [value]
         return [tidy for item in items if item is not None and (tidy := _tidy(item, get_args(wanted)[0], clean)) != ""]
-    if get_origin(wanted) is Literal and isinstance(value, str):
-        return value.strip().lower()
+    if isinstance(value, str) and Literal in map(get_origin, (wanted, *get_args(wanted))):
+        return value.strip().lower() or None
     if wanted is str:
         return clean(_as_text(value).encode(errors="replace").decode()).strip()
     if isinstance(value, str) and (number := re.fullmatch(r"\W*[GL]?(\d{1,9})(?:\s*-\s*\d+)?\W*", value, re.I)):

@@ -1,21 +1,57 @@
-"""Check a planner's tasks and fit them into the loop."""
+"""Hold a result against the loop that it is for: fit a plan in, and refuse what cannot be used."""
 
 import posixpath
+import re
 import shlex
 
 from msgspec.structs import replace
 
+from loop_engineer.engine import changed_tests
 from loop_engineer.engine.ownership import inside, is_ours
-from loop_engineer.engine.results import Plan, PlannedTask, Texts, Unusable
+from loop_engineer.engine.results import Declaration, Plan, Result, Texts, Unusable, Verdict, Writing
 from loop_engineer.engine.settings import MAX_PLAN, MAX_SPECIALISTS, Check
+from loop_engineer.engine.state import State
+from loop_engineer.engine.types import Step
 
 # To these, a further word is a target to run, not a test to pick.
 _TAKE_TARGETS = {"make", "gmake", "just", "task", "tox", "nox", "rake", "mvn", "mvnw", "gradle", "gradlew", "ninja"}
 
 
-def accept(plan: Plan, earlier: list[PlannedTask], checks: tuple[Check, ...], root: str) -> Plan:
+def accept(state: State, step: Step, result: Result, root: str) -> Result:
+    if isinstance(result, Plan):
+        return _plan(state, replace(result, out_of_scope=_out_of_scope(state, result.out_of_scope)), root)
+    if isinstance(result, Writing):
+        return replace(result, test_changes=tuple(_declaration(one, root) for one in result.test_changes))
+    unruled = isinstance(result, Verdict) and result.verdict == "pass" and not result.tests_verdict
+    if unruled and step.task and changed_tests.needing(state, state.tasks[step.task], "ruling"):
+        raise Unusable("this task changed existing tests, so a `pass` needs `tests_verdict`: justified or unjustified")
+    return result
+
+
+def _declaration(declared: Declaration, root: str) -> Declaration:
+    file, colons, name = declared.test.strip("`").partition("::")
+    if not file or not declared.why:
+        raise Unusable("each entry of `test_changes` needs `test`, a file, folder, glob or test id, and `why`")
+    return Declaration(_paths("`test_changes`", (file,), root)[0] + colons + name, declared.why)
+
+
+def _out_of_scope(state: State, commands: Texts) -> Texts:
+    before = {run.command: run for run in (state.baseline.runs if state.baseline and state.detects_checks else ())}
+    for command in (commands := tuple(command.strip("` ") for command in commands)):
+        run = before.get(command)
+        if not run or run.status == "passed" or run.tested or run.counts or re.search(r"test|spec\b", command):
+            raise Unusable(
+                f"`{command[:200]}` cannot be out of scope. That is only for a check that the loop detected itself, "
+                "which runs no tests and failed before the loop; name it exactly"
+            )
+    return commands
+
+
+def _plan(state: State, plan: Plan, root: str) -> Plan:
     """The plan with plain paths and with groups that follow the earlier ones."""
-    if not 1 <= len(plan.tasks) <= MAX_PLAN:
+    earlier, checks = [task.plan for task in state.tasks.values()], state.checks
+    # A later plan may do no more than put a check out of scope.
+    if not 1 <= len(plan.tasks) + bool(earlier and plan.out_of_scope and not plan.tasks) <= MAX_PLAN:
         raise Unusable(f"a plan has 1 to {MAX_PLAN} tasks; this one had {len(plan.tasks)}")
     last = max((task.group for task in earlier), default=0)
     groups = {given: last + rank for rank, given in enumerate(sorted({task.group for task in plan.tasks}), 1)}
@@ -52,12 +88,12 @@ def narrowed(command: str, checks: tuple[Check, ...]) -> Check | None:
     except ValueError:
         return None
     for check in checks:
-        base = shlex.split(check.command)
+        base, cd = shlex.split(check.label), 3 * bool(check.cwd)
         extra = words[len(base) :]
         if words[: len(base)] != base or (extra and _TAKE_TARGETS & {posixpath.basename(word) for word in base}):
             continue
         if all(_picks_tests(word) for word in extra):
-            return Check(shlex.join(words), check.junit) if extra else check
+            return Check(shlex.join(words[cd:]), check.junit, check.cwd) if extra else check
     return None
 
 

@@ -8,12 +8,13 @@ from typing import assert_never
 from loop_engineer.engine import events as e
 from loop_engineer.engine.results import Resources, Texts
 from loop_engineer.engine.state import Progress, State, Task
-from loop_engineer.engine.types import Gate, Step, Write
+from loop_engineer.engine.types import Gate, Question, Step, Write
 
 
 def begin(event: e.Created, at: float) -> State:
     settings = event.settings
-    return State(event.loop, event.uid, settings, at, at, settings.checks, settings.max_turns)
+    amendable = (settings.find_checks, settings.may_change_tests, settings.allow_old_failures)
+    return State(event.loop, event.uid, settings, at, at, settings.checks, settings.max_turns, *amendable)
 
 
 def apply(state: State, event: e.Event, at: float) -> None:
@@ -56,6 +57,7 @@ def apply(state: State, event: e.Event, at: float) -> None:
                 id = f"T{len(state.tasks) + 1}"
                 state.tasks[id] = Task(id, plan)
             state.final_gate = state.final_failure = None
+            state.out_of_scope += event.out_of_scope
             state.plan_due, state.reviewed, state.rechecks = False, False, 0
         case e.Batched():
             for id in event.tasks:
@@ -66,7 +68,7 @@ def apply(state: State, event: e.Event, at: float) -> None:
             task = state.tasks[event.task]
             task.failures.append(event.failure)
             task.in_attempt = not event.uses_attempt
-            task.fixed = not event.uses_attempt
+            task.fixed = not event.uses_attempt and (task.fixed or event.failure.by == "auditor")
         case e.ReviewInvalidated():
             (state.tasks[event.task] if event.task else state).invalidations += 1
         case e.BatchSplit():
@@ -76,9 +78,24 @@ def apply(state: State, event: e.Event, at: float) -> None:
             task = state.tasks[event.task]
             task.state, task.reason, task.revert_due = event.state, event.reason, event.state == "skipped"
             if event.state == "verified" and task.gate:
-                state.reference = task.gate.runs
+                _verified(state, task, task.gate)
         case e.Reverted():
             _reverted(state, state.tasks[event.task], event)
+        case e.Asked(question=question):
+            state.questions[question.id], task = question, state.tasks[question.task or ""]
+            task.question, task.state, task.revert_due = question.id, "blocked", True
+            task.reason = f"it waits for your answer to {question.id}"
+        case e.Replied():
+            _replied(state, state.questions[event.question], event.answer)
+        case e.Restored():
+            _restored(state, state.tasks[event.task], event.write)
+        case e.Amended():
+            state.may_change_tests += event.may_change_tests
+            state.allow_old_failures |= event.allow_old_failures
+            state.final_gate = None
+            if event.checks:
+                state.checks, state.detects_checks, state.out_of_scope = event.checks, False, ()
+                state.reference_stale = bool(state.baseline)
         case e.Committed():
             state.tasks[event.task].commit = event.commit
         case e.GroupClosed():
@@ -140,7 +157,7 @@ def _wave_opened(state: State, steps: tuple[Step, ...], at: float) -> None:
             task.attempts += not task.in_attempt
             task.in_attempt = True
             if task.reference is None:
-                task.reference = state.reference
+                task.reference, task.began, task.user_edits = state.reference, state.reference_tree, set()
 
 
 def _wave_closed(state: State, event: e.WaveClosed) -> None:
@@ -168,7 +185,10 @@ def _changed_by_others(state: State, paths: Texts) -> None:
 
 def _gated(state: State, gate: Gate, at: float) -> None:
     state.gates.append((at, gate))
-    state.checks = state.checks or gate.found
+    if gate.kind != "task" or not state.checks:  # else they come with their task, once it is verified
+        state.checks += gate.found
+    if gate.kind in ("baseline", "reference"):
+        state.reference_tree = state.tree
     if gate.kind == "baseline":
         state.baseline, state.reference = gate, gate.runs
     elif gate.kind == "reference":
@@ -179,17 +199,69 @@ def _gated(state: State, gate: Gate, at: float) -> None:
         task.gate, task.stale, task.findings = gate, False, gate.findings.get(task.id, ())
 
 
+def _verified(state: State, task: Task, gate: Gate) -> None:
+    state.reference, state.reference_tree = gate.runs, state.tree
+    # Those runs saw the work of the others at that gate too, which may have been reverted since.
+    state.reference_stale |= any(state.tasks[id].state not in ("running", "verified") for id in gate.tasks)
+    state.checks += tuple(check for check in gate.found if state.detects_checks and check not in state.checks)
+    for path, (tree, tests) in task.evidence.pins.items():
+        earlier, known = state.pins.get(path, (tree, ()))
+        state.pins[path] = earlier, (*known, *tests)
+    ruled = {change.test for change in task.evidence.changes if change.kind != "kept"}
+    left = {
+        path: (tree, tuple(t for t in tests if f"{path}::{t}" not in ruled))
+        for path, (tree, tests) in state.pins.items()
+    }
+    state.pins = {path: pin for path, pin in left.items() if pin[1]}
+
+
+def _replied(state: State, question: Question, answer: str | None) -> None:
+    task = state.tasks[question.task or ""]
+    if answer is None:
+        task.approved.update(change.key for change in question.about)
+    else:
+        task.answers.append((question.text, answer))
+    task.question, task.reason, task.stage = None, "", "gate" if answer is None else "work"
+    # A quick reply finds the work still in place.
+    task.state, task.revert_due, task.serial = "running" if task.revert_due else "open", False, True
+    state.closed_groups.discard(task.plan.group)
+    _reopen(state, ("blocked",))
+
+
+def _restored(state: State, task: Task, write: Write | None) -> None:
+    task.kept_aside, task.reference, task.began = [], state.reference, state.reference_tree
+    if not write:
+        task.stage = "work"
+        return
+    task.writes.append(write)
+    task.touched = dict.fromkeys(write.files, write.before) | task.touched
+    state.unowned.difference_update(write.files)
+
+
+def _reopen(state: State, states: tuple[str, ...]) -> None:
+    for task in (task for task in state.tasks.values() if task.state in states and not task.question):
+        task.state, task.reason, task.stage = "open", "", "work" if task.attempts else None
+        task.attempts, task.in_attempt, task.fixed, task.fresh_from = 0, False, False, len(task.failures)
+        state.closed_groups.discard(task.plan.group)
+
+
 def _reverted(state: State, task: Task, event: e.Reverted) -> None:
     for path in set(task.files).difference(event.conflicts):
         task.touched.pop(path, None)
+    state.reference_stale |= bool(task.user_edits)
     if event.patch:
         task.patches.append(event.patch)
         state.reference_stale |= task.reference != state.reference
+    task.kept_aside = task.writes if task.question else []
     task.writes, task.conflicts, task.revert_due, task.reference = [], event.conflicts, False, None
 
 
 def _resumed(state: State, event: e.Resumed) -> None:
-    state.max_turns, state.unattended = event.max_turns, bool(state.worktree)
+    # A reply leaves the loop with whoever drove it. A resume may come from a host.
+    state.max_turns, state.unattended = (
+        event.max_turns,
+        bool(state.worktree) or (state.unattended and not event.retries),
+    )
     for progress in state.open_steps:
         progress.rejection = "stopped"  # the rejection that follows has no kind in format 1
     if not state.outcome:  # only its agents were lost, so its counters stand
@@ -201,16 +273,16 @@ def _resumed(state: State, event: e.Resumed) -> None:
         state.user_edits[path] = state.tree
     state.unowned.difference_update(event.user_edits)
     state.awaiting_user = ()
+    if event.user_edits and state.baseline and not any(t.unfinished and t.reference for t in state.tasks.values()):
+        state.reference_stale = True
     if not state.steps:
         state.baseline = None
     if not state.plan_due:
         state.final_failure = None
     for task in state.tasks.values():
         task.invalidations = 0
+        task.user_edits.update(event.user_edits)
         for path in event.user_edits:
             task.touched.pop(path, None)
         task.touched |= event.bases.get(task.id, {})
-        if task.state in ("skipped", "blocked"):
-            task.state, task.reason, task.stage = "open", "", "work" if task.attempts else None
-            task.attempts, task.in_attempt, task.fixed, task.fresh_from = 0, False, False, len(task.failures)
-            state.closed_groups.discard(task.plan.group)
+    _reopen(state, ("skipped", "blocked") if event.retries else ())

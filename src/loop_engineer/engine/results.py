@@ -10,6 +10,7 @@ Role = Literal[
     "resource-scout", "researcher", "planner", "agent-factory", "executor", "auditor", "verifier", "memory-keeper"
 ]
 Texts = tuple[str, ...]
+ProofKind = Literal["tests", "checks", "review"]
 
 
 class Resource(Struct, frozen=True, omit_defaults=True):
@@ -27,6 +28,14 @@ class PlannedTask(Struct, frozen=True, omit_defaults=True):
     checks: Texts = ()
     may_change_tests: Texts = ()
     specialist: str = ""
+    proof: ProofKind | None = None  # how it shows that it works; only "tests" demands anything
+
+
+class Declaration(Struct, frozen=True):
+    """A writer's word that it changed existing tests on purpose."""
+
+    test: str  # a file, folder, glob or test id
+    why: str
 
 
 class Finding(Struct, frozen=True, omit_defaults=True):
@@ -59,6 +68,7 @@ class Work(_Result, frozen=True, kw_only=True):
     files: Texts = ()
     learnings: Texts = ()
     disputes: Texts = ()
+    test_changes: tuple[Declaration, ...] = ()
 
 
 class Deliverable(Research, frozen=True, kw_only=True):
@@ -68,6 +78,7 @@ class Deliverable(Research, frozen=True, kw_only=True):
     files: Texts = ()
     learnings: Texts = ()
     disputes: Texts = ()
+    test_changes: tuple[Declaration, ...] = ()
 
 
 class Resources(_Result, frozen=True, kw_only=True):
@@ -75,7 +86,8 @@ class Resources(_Result, frozen=True, kw_only=True):
 
 
 class Plan(_Result, frozen=True, kw_only=True):
-    tasks: tuple[PlannedTask, ...]
+    tasks: tuple[PlannedTask, ...] = ()
+    out_of_scope: Texts = ()  # checks
 
 
 class Specialist(_Result, frozen=True, kw_only=True):
@@ -92,6 +104,7 @@ class Verdict(_Result, frozen=True, kw_only=True):
     verdict: Literal["pass", "fail"]
     evidence: Texts = ()
     gaps: Texts = ()
+    tests_verdict: Literal["justified", "unjustified"] | None = None
 
 
 class Learnings(_Result, frozen=True, kw_only=True):

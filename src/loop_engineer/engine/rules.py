@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from loop_engineer.engine import changed_tests, gate_rules, halts, stages
 from loop_engineer.engine import events as e
-from loop_engineer.engine import halts, stages
 from loop_engineer.engine.modes import Stage
 from loop_engineer.engine.reducer import apply
 from loop_engineer.engine.results import Audit, Finding, Learnings, Plan, Result, Texts, Verdict, Writing
@@ -55,6 +55,9 @@ def _decisions(state: State, fact: e.Event, wave: list[Progress], before: Snapsh
             for progress in state.open_steps:
                 yield e.Rejected(progress.step.id, "the loop was stopped before it answered", "stopped")
                 yield e.StepRetried(replace(progress.step, id=len(state.steps) + 1, tries=1, problem=None))
+            yield from _block_dependents(state)
+        case e.Replied():
+            yield from _block_dependents(state)
         case e.WaveClosed():
             assert before
             yield from halts.after_wave(state, before, fact)
@@ -96,7 +99,7 @@ def _after_wave(state: State, fact: e.WaveClosed, wave: list[Progress]) -> Decis
             kept = next((result for result in results if isinstance(result, Learnings)), Learnings(summary=""))
             yield e.Learned(kept.learnings, kept.global_learnings)
         else:
-            yield from (e.Planned(result.tasks) for result in results if isinstance(result, Plan))
+            yield from (e.Planned(result.tasks, result.out_of_scope) for result in results if isinstance(result, Plan))
 
 
 def _after_task_step(state: State, task: Task, stage: Stage, results: list[Result]) -> Decisions:
@@ -116,7 +119,7 @@ def _after_task_step(state: State, task: Task, stage: Stage, results: list[Resul
             yield from _skip(state, task, f"the auditor's block stood after a fix: {problems[0].text}")
         else:
             yield e.Moved(task.id, "work")
-    elif stage == "verify" and (problems := _gaps(results)):
+    elif stage == "verify" and (problems := _gaps(results) or _unjustified(state, task, results)):
         yield from _retry_or_skip(state, task, Failure("verifier", problems, state.tree))
     else:
         yield from _go_on(state, task, stage)
@@ -132,7 +135,7 @@ def _go_on(state: State, task: Task, stage: Stage) -> Decisions:
 
 
 def _retry_or_skip(state: State, task: Task, failure: Failure) -> Decisions:
-    earlier = [_signature(old) for old in task.failures[task.fresh_from :]]
+    earlier = [_signature(old) for old in task.failures[task.fresh_from :] if not old.reminders]
     yield e.TaskRejected(task.id, failure)
     last = failure.problems[0].text
     if task.attempts >= state.settings.max_attempts:
@@ -149,6 +152,10 @@ def _signature(failure: Failure) -> tuple[str, ...]:
 
 def _skip(state: State, task: Task, reason: str) -> Decisions:
     yield e.TaskFinished(task.id, "skipped", reason)
+    yield from _block_dependents(state)
+
+
+def _block_dependents(state: State) -> Decisions:
     for later in sorted(state.tasks.values(), key=lambda other: other.plan.group):
         lost = [need for need in later.plan.needs if state.tasks[need].state in ("skipped", "blocked")]
         if lost and later.unfinished:
@@ -174,6 +181,12 @@ def _gaps(results: list[Result]) -> tuple[Problem, ...]:
     return tuple(Problem(gap) for verdict in failed for gap in verdict.gaps or (verdict.summary,))
 
 
+def _unjustified(state: State, task: Task, results: list[Result]) -> tuple[Problem, ...]:
+    against = [result for result in results if isinstance(result, Verdict) and result.tests_verdict == "unjustified"]
+    texts = [text for one in against for text in (f"The changes to tests are not justified: {one.summary}", *one.gaps)]
+    return tuple(map(Problem, texts)) if changed_tests.needing(state, task, "ruling") else ()
+
+
 def _after_final_review(state: State, fact: e.WaveClosed, results: list[Result]) -> Decisions:
     if state.files.intersection(fact.changed):
         yield e.ReviewInvalidated()
@@ -195,10 +208,8 @@ def _final_failed(state: State, failure: Failure) -> e.FinalFailed:
 def _after_gate(state: State, gate: Gate) -> Decisions:
     if gate.kind == "baseline" and state.mode.needs_baseline:
         for run in (run for run in gate.runs if run.status == "could not start"):
-            yield e.Halted(
-                f"The check `{run.command}` could not start ({run.note}). Make it run, then resume.",
-                kind="checks",
-            )
+            fix = "Make it run and resume, or name other checks with `resume --check`."
+            yield e.Halted(f"The check `{run.command}` could not start ({run.note}). {fix}", kind="checks")
     elif gate.kind == "final" and gate.problems and all(task.state == "verified" for task in state.tasks.values()):
         yield _final_failed(state, Failure("gate", gate.problems, state.tree))
     elif len(gate.tasks) > 1 and any(state.mode.writes_code or not problem.task for problem in gate.problems):
@@ -207,5 +218,13 @@ def _after_gate(state: State, gate: Gate) -> Decisions:
         for task in (state.tasks[id] for id in gate.tasks):
             if problems := tuple(problem for problem in gate.problems if problem.task in (None, task.id)):
                 yield from _retry_or_skip(state, task, Failure("gate", problems, state.tree))
+            elif (failure := gate_rules.failure(state, task)) and failure.reminders:
+                yield e.TaskRejected(task.id, failure, uses_attempt=False)
+                yield e.Moved(task.id, "work")
+            elif failure:
+                yield from _retry_or_skip(state, task, failure)
+            elif question := gate_rules.question(state, task):
+                yield e.Asked(question)
+                yield from _block_dependents(state)
             else:
                 yield from _go_on(state, task, "gate")

@@ -5,6 +5,7 @@ from msgspec import Struct
 from loop_engineer.engine import events as e
 from loop_engineer.engine import stages
 from loop_engineer.engine.modes import Stage
+from loop_engineer.engine.outcome import caveats
 from loop_engineer.engine.ownership import overlap
 from loop_engineer.engine.results import Texts
 from loop_engineer.engine.settings import MAX_TRIES, Outcome
@@ -49,11 +50,17 @@ class Revert(_Move, frozen=True):
     task: str
 
 
+class Restore(_Move, frozen=True):
+    """Bring back the work that was kept aside while its task waited for the user."""
+
+    task: str
+
+
 class MakeCommit(_Move, frozen=True):
     task: str
 
 
-Effect = TakeSnapshot | CloseWave | Share | RunGate | Revert | MakeCommit
+Effect = TakeSnapshot | CloseWave | Share | RunGate | Revert | Restore | MakeCommit
 Move = Record | Wait | Effect
 Wanted = tuple[Stage, str | None, int]  # stage, task, index
 
@@ -70,7 +77,7 @@ def next_move(state: State, width: int = DEFAULT_WIDTH, *, fresh: bool = True) -
     move = halt or _upkeep(state) or _start(state, width) or _tasks(state, width) or _finish(state, width)
     # A change since the last snapshot may call for another move.
     final = isinstance(move, Record) and isinstance(move.events[0], e.WaveOpened | e.Ended)
-    return TakeSnapshot() if not fresh and (final or isinstance(move, Revert)) else move
+    return TakeSnapshot() if not fresh and (final or isinstance(move, Revert | Restore)) else move
 
 
 def _ended(outcome: Outcome, reason: str) -> Record:
@@ -114,7 +121,10 @@ def _tasks(state: State, width: int) -> Move | None:
     batch = [task for task in unfinished if task.state == "running"]
     reference = RunGate("reference") if state.reference_stale else None
     if not batch:
-        return reference or _out_of_turns(state) or _batch(state, unfinished, width)
+        works = min(unfinished, key=lambda task: task.plan.group).stage != "gate"  # approved work needs no turn
+        return reference or (_out_of_turns(state) if works else None) or _batch(state, unfinished, width)
+    if aside := next((task for task in batch if task.kept_aside), None):
+        return reference or Restore(aside.id)
     if stale := [task for task in batch if task.stale and task.stage in stages.REVIEWS]:
         if restless := next((task for task in stale if task.invalidations >= MAX_TRIES), None):
             return _ended("blocked", f"The files of {restless.id} keep changing. Stop what writes them, then resume.")
@@ -154,9 +164,13 @@ def _clash(state: State, first: Task, second: Task) -> bool:
 
 
 def _finish(state: State, width: int) -> Move:
+    if asked := state.open_questions:
+        return _end(state, "blocked", f"It waits for you. {' '.join(f'{one.id}: {one.text}' for one in asked)}")
     if state.final_failure:
         what = "checks still fail" if state.final_failure.by == "gate" else "review still fails"
-        return _end(state, "partial", f"The final {what}: {state.final_failure.problems[0].text}")
+        old = all(problem.old for problem in state.final_failure.problems)
+        hint = " That failed before the loop too; if it may go on failing, use --allow-old-failures." if old else ""
+        return _end(state, "partial", f"The final {what}: {state.final_failure.problems[0].text}{'.' * old}{hint}")
     if state.final_gate is None:
         if state.rechecks > MAX_TRIES:
             return _ended("blocked", "Files keep changing after the final checks. Stop what writes them, then resume.")
@@ -167,11 +181,11 @@ def _finish(state: State, width: int) -> Move:
         return _end(state, "partial", f"{count}. {first.id} was {first.state}: {first.reason}")
     if not state.reviewed:
         return _wave(state, [("final", None, index) for index in range(state.settings.reviewers)], width)
-    runs = state.final_gate.runs
-    if runs and all(run.status == "passed" for run in runs):
-        return _end(state, "done", "Every task is verified, and the checks and the final review pass.")
-    why = "an audit does not make failing checks pass" if runs else "there was no check to run"
-    return _end(state, "reviewed", f"Every task and the final review pass, but {why}: only a model vouches for it.")
+    if why := "; ".join(caveats(state)):
+        return _end(state, "reviewed", f"Every task and the final review pass, but {why}: only a model vouches for it.")
+    if any(run.status != "passed" for run in state.final_gate.runs):
+        return _end(state, "done", "Every task and the final review pass, and only what failed before still fails.")
+    return _end(state, "done", "Every task is verified, and the checks and the final review pass.")
 
 
 def _out_of_turns(state: State) -> Move | None:

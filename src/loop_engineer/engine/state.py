@@ -12,8 +12,10 @@ from loop_engineer.engine.types import (
     CheckedFinding,
     CheckRun,
     Commit,
+    Evidence,
     Failure,
     Gate,
+    Question,
     Snapshot,
     Step,
     Usage,
@@ -61,11 +63,21 @@ class Task(Struct):
     writes: list[Write] = []
     touched: dict[str, str] = {}  # all that changed while it wrote: path -> the tree with the version before
     reference: tuple[CheckRun, ...] | None = None  # the checks as they stood when it first wrote
+    began: str | None = None  # the tree that those ran on
+    user_edits: set[str] = set()  # made since then, while the loop stood still
     gate: Gate | None = None
     findings: tuple[CheckedFinding, ...] = ()
     patches: list[str] = []
     conflicts: Texts = ()
     commit: Commit | None = None
+    question: str | None = None  # the one that it waits for
+    kept_aside: list[Write] = []
+    approved: set[Texts] = set()  # by the user: the keys of changes to tests
+    answers: list[tuple[str, str]] = []  # each question, with the user's answer
+
+    @property
+    def evidence(self) -> Evidence:
+        return self.gate.evidence.get(self.id, Evidence()) if self.gate else Evidence()
 
     @property
     def files(self) -> list[str]:
@@ -84,6 +96,12 @@ class State(Struct):
     updated: float
     checks: tuple[Check, ...]
     max_turns: int
+    detects_checks: bool
+    may_change_tests: Texts
+    allow_old_failures: bool
+    out_of_scope: Texts = ()
+    pins: dict[str, tuple[str, Texts]] = {}  # as in `Evidence`, of all verified tasks
+    questions: dict[str, Question] = {}
     events: int = 1
     turns: int = 0
     outcome: Outcome | None = None
@@ -108,6 +126,7 @@ class State(Struct):
     gates: list[tuple[float, Gate]] = []
     baseline: Gate | None = None
     reference: tuple[CheckRun, ...] = ()  # the checks after the last verified task
+    reference_tree: str | None = None
     reference_stale: bool = False  # the reference counted work that has since been reverted
     final_gate: Gate | None = None
     rechecks: int = 0
@@ -143,6 +162,10 @@ class State(Struct):
     @property
     def open_steps(self) -> list[Progress]:
         return [self.steps[id] for id in self.wave if self.steps[id].closed is None]
+
+    @property
+    def open_questions(self) -> list[Question]:
+        return [self.questions[task.question] for task in self.tasks.values() if task.question]
 
     @property
     def tree(self) -> str:

@@ -8,6 +8,7 @@ from loop_engineer.engine.modes import Stage
 from loop_engineer.engine.results import Finding, Role, Texts
 from loop_engineer.engine.settings import Check
 
+Reminder = Literal["declare", "misspelt", "prove"]
 GateKind = Literal["baseline", "reference", "task", "final"]
 
 
@@ -62,6 +63,8 @@ class CheckRun(Record, frozen=True):
     counts: Counts | None = None
     tests: str | None = None  # the store's name for the per-test results
     note: str = ""
+    tested: bool = False  # it was seen to run a test
+    flaky: bool = False  # this is its second run, and the first had failed
 
 
 class Problem(Record, frozen=True):
@@ -71,6 +74,45 @@ class Problem(Record, frozen=True):
     task: str | None = None  # None where no one task can be blamed
     output: str = ""
     log: str = ""
+    old: bool = False  # it was there before the loop
+
+
+class ChangedTest(Record, frozen=True):
+    """What a task did to one existing test, or to a check's definition."""
+
+    test: str  # its file, and its name if it has one
+    path: str
+    kind: Literal["kept", "edited", "weakened", "skipped", "removed"]  # of one that is kept, nothing was lost
+    what: str
+    failing: bool = False  # it was failing, and its old form is not known to pass now
+    replaced: bool = False  # it was removed from a file that gained another test
+    old_form: Literal["", "passes", "fails"] = ""  # on the new code, where that was run
+    related: Texts = ()  # changed data or settings that may be the cause
+    version: str = ""  # of the file, where `what` may not say all that was done to it
+
+    @property
+    def key(self) -> Texts:
+        """What an approval holds for."""
+        return self.test, self.what, self.version
+
+
+class Evidence(Record, frozen=True):
+    """What a gate found by running a task's tests across its change."""
+
+    changes: tuple[ChangedTest, ...] = ()
+    behaviour: Texts = ()  # the old tests that the new code fails, a line for each message
+    proof: Texts = ()  # tests that fail without the change, and pass with it
+    weak: bool = False  # without the change, all of those only fail to import or compile
+    unknown: str = ""  # why the runs could not be trusted
+    pins: dict[str, tuple[str, Texts]] = {}  # by file: a tree with its old form, and the tests edited with no ruling
+
+
+class Question(Record, frozen=True):
+    id: str
+    kind: Literal["tests", "question", "plan"]
+    task: str | None
+    text: str
+    about: tuple[ChangedTest, ...] = ()
 
 
 class CheckedFinding(Record, frozen=True):
@@ -83,9 +125,10 @@ class Gate(Record, frozen=True):
     tasks: Texts = ()
     runs: tuple[CheckRun, ...] = ()  # the loop's checks
     problems: tuple[Problem, ...] = field(default=(), name="faults")
-    found: tuple[Check, ...] = ()  # checks that a build has grown
+    found: tuple[Check, ...] = ()  # checks that the project has gained
     findings: dict[str, tuple[CheckedFinding, ...]] = {}
     notes: dict[str, Texts] = {}  # for a task's reviewers and the report
+    evidence: dict[str, Evidence] = {}
 
 
 class Failure(Record, frozen=True):
@@ -94,6 +137,7 @@ class Failure(Record, frozen=True):
     by: Literal["gate", "auditor", "verifier"]
     problems: tuple[Problem, ...] = field(name="faults")
     tree: str
+    reminders: tuple[Reminder, ...] = ()  # each is given once, and uses no attempt
 
 
 class Commit(Record, frozen=True):

@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from loop_engineer.base.errors import UserError
 from loop_engineer.checks import detect, regressions
 from loop_engineer.checks.runner import CheckRunner
 from loop_engineer.engine import events as e
@@ -12,42 +11,31 @@ from loop_engineer.engine import halts
 from loop_engineer.engine.ownership import inside, is_ours
 from loop_engineer.engine.results import Audit, Deliverable, Texts
 from loop_engineer.engine.schedule import RunGate
-from loop_engineer.engine.settings import Check
 from loop_engineer.engine.state import State, Task
-from loop_engineer.engine.types import CheckedFinding, CheckRun, Gate, Problem
-from loop_engineer.gates import findings, tampering, verdicts
+from loop_engineer.engine.types import CheckedFinding, CheckRun, Evidence, Gate, Problem
+from loop_engineer.gates import evidence, findings, tampering, verdicts
 from loop_engineer.git import worktrees
 from loop_engineer.git.snapshot_store import Store, store_of
 from loop_engineer.git.snapshots import look
 from loop_engineer.store.paths import Folder
 
+MAX_DIFFS, MAX_DIFF = 12, 4000
 _PROSE = (".md", ".markdown", ".txt", ".rst", ".html", ".tex", ".bib")
 
 
 def run_gate(folder: Folder, state: State, move: RunGate, stopped: Callable[[], bool]) -> list[e.Event]:
     store, parts = store_of(folder, state), state.mode.gate
     before = look(store, state.snapshot)
-    found = _found(store.project) if state.settings.find_checks and not state.checks else ()
-    checks, tasks = state.checks or found, [state.tasks[id] for id in move.tasks]
-    runner = CheckRunner(
-        project=store.project,
-        folder=folder.path,
-        cache=folder.store / "checks",
-        label=f"gate-{len(state.gates) + 1:03}",
-        tree=before.snapshot.tree,
-        timeout=state.settings.check_timeout,
-        env=worktrees.environment(state.worktree, os.environ),
-        stopped=stopped,
-    )
+    found = detect.gained(store.project, state.checks) if state.detects_checks else ()
+    checks, tasks = state.checks + found, [state.tasks[id] for id in move.tasks]
+    runner = check_runner(folder, state, before.snapshot.tree, stopped)
     runs: tuple[CheckRun, ...]
     problems: list[Problem] = []
     facts: list[e.Event] = []
-    guarded = {task.id: tampering.of_task(store, runner, state, task) for task in tasks if "test guard" in parts}
     if move.kind == "task" and "checks" not in parts:
         runs = state.reference
     elif move.kind == "task":
-        renamed = {name for one in guarded.values() for name in one.renamed}
-        runs, problems = verdicts.task_gate(runner, state, checks, tasks, renamed)
+        runs, problems = verdicts.task_gate(runner, state, checks, tasks)
     elif move.kind == "final" and "checks" in parts:
         unowned = tampering.of_unowned(store, runner, state, before.changed)
         if unowned and halts.asks_about_tests(state):
@@ -56,34 +44,50 @@ def run_gate(folder: Folder, state: State, move: RunGate, stopped: Callable[[], 
         runs, problems = verdicts.final_gate(runner, state, checks, unowned.paths if unowned else ())
     else:
         runs = tuple(map(runner.run, checks))
-    notes: dict[str, Texts] = {}
+    after = [look(store, before.snapshot, "checks")] if runner.runs else []
+    shown: dict[str, Evidence] = {}
+    if tasks and "test guard" in parts and not problems:  # work that breaks a check has shown enough
+        shown, problems = evidence.gather(folder, store, runner, state, checks, tasks, runs)
+    notes = {task.id: _diffs(store, runner.tree, task, shown[task.id]) for task in tasks if task.id in shown}
     confirmed: dict[str, tuple[CheckedFinding, ...]] = {}
     for task in tasks:
         if "findings" in parts:
             claimed = state.results(Audit, task.id, "work")[-1].findings
             confirmed[task.id] = tuple(findings.confirm(finding, store.project) for finding in claimed)
-        tampered, remarks, _ = guarded.get(task.id, ([], (), None))
-        missing, counted = _sources(store.project, state, task) if "sources" in parts else ([], ())
-        problems = [*tampered, *problems, *missing]
-        if remarks or counted:
-            notes[task.id] = (*counted, *remarks)
-    after = [look(store, before.snapshot, "checks")] if runner.runs else []
-    gated = e.Gated(Gate(move.kind, move.tasks, runs, tuple(problems), found, confirmed, notes))
+        if "sources" in parts:
+            missing, counted = _sources(store.project, state, task)
+            problems, notes[task.id] = [*problems, *missing], (*counted, *notes.get(task.id, ()))
+    notes = {id: texts for id, texts in notes.items() if texts}
+    gated = e.Gated(Gate(move.kind, move.tasks, runs, tuple(problems), found, confirmed, notes, shown))
     late = _edits_under_checks(store, state, before, after[0]) if after and move.kind == "final" else []
     return [before, *after, *facts, gated, *late]
+
+
+def check_runner(folder: Folder, state: State, tree: str, stopped: Callable[[], bool] = bool) -> CheckRunner:
+    return CheckRunner(
+        project=store_of(folder, state).project,
+        folder=folder.path,
+        cache=folder.store / "checks",
+        label=f"gate-{len(state.gates) + 1:03}",
+        tree=tree,
+        timeout=state.settings.check_timeout,
+        env=worktrees.environment(state.worktree, os.environ),
+        stopped=stopped,
+    )
+
+
+def _diffs(store: Store, tree: str, task: Task, shown: Evidence) -> Texts:
+    """Of the tests that lost something: for the reviewers, the report, and a worker who has to put them back."""
+    paths = dict.fromkeys(path for c in shown.changes if c.kind != "kept" for path in (c.path, *c.related[:3]))
+    diffs = (store.diff(task.touched[path], tree, [path]) for path in [*paths][:MAX_DIFFS] if path in task.touched)
+    cut = "\n[... cut; `loop-engineer diff` has the rest]"
+    return tuple(diff[:MAX_DIFF].decode(errors="replace") + cut * (len(diff) > MAX_DIFF) for diff in diffs if diff)
 
 
 def _edits_under_checks(store: Store, state: State, before: e.SnapshotTaken, after: e.SnapshotTaken) -> list[e.Event]:
     """A file that the checks have never touched until now was changed by someone else, so the gate must run again."""
     edited = store.entries(before.snapshot.tree, set(after.changed) - state.check_outputs)
     return [e.SnapshotTaken(after.snapshot, tuple(sorted(edited)))] if edited else []
-
-
-def _found(project: Path) -> tuple[Check, ...]:
-    try:
-        return detect.detect(project)
-    except UserError:  # a build file that a task has left half written
-        return ()
 
 
 def _sources(project: Path, state: State, task: Task) -> tuple[list[Problem], Texts]:

@@ -1,7 +1,7 @@
 """Carry changes onto the project's files, or back out of them, three-way."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -24,6 +24,22 @@ def revert(store: Store, now: str, writes: Sequence[Write], patch: Path) -> list
         files.write(patch, store.diff(store.amended(now, target), now, apply_at=snapshots.prefix(store)))
     put(store, target)
     return conflicts
+
+
+def restore(store: Store, now: str, writes: Sequence[Write]) -> Write | None:
+    """Make reverted writes again: all of them or, on a conflict, none. Safe to repeat after a kill."""
+    target, conflicts = merged(store, now, writes)
+    if conflicts:
+        return None
+    put(store, target)
+    after = snapshots.take(store).tree
+    undone, _ = three_way(store, after, [Write(w.after, w.before, w.files) for w in reversed(writes)])
+    before = store.amended(after, undone | _entries(store, now, target))
+    return Write(before, after, tuple(store.changed(before, after)))
+
+
+def _entries(store: Store, tree: str, paths: Collection[str]) -> Entries:
+    return {**dict.fromkeys(paths), **store.entries(tree, paths)}
 
 
 def merged(store: Store, now: str, changes: Sequence[Write]) -> tuple[Entries, list[str]]:

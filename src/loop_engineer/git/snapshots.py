@@ -107,6 +107,14 @@ def _take(store: Store) -> Snapshot:
     return Snapshot(tree, repo.head if repo else None, repo.branch if repo else None, tuple(sorted(large)))
 
 
+def left_out(store: Store) -> list[bytes]:
+    """What lies in the project and not in the latest snapshot. A folder of which nothing does is named as one."""
+    env = {"GIT_DIR": str(store.path), "GIT_INDEX_FILE": str(store.path / store.index_name)}
+    depth = prefix(store).count("/")
+    env["GIT_WORK_TREE"] = str(store.project.parents[depth - 1] if depth else store.project)
+    return split(git(store.project, "ls-files", "-z", "--others", "--directory", env=env))
+
+
 def prefix(store: Store) -> str:
     """The project's place in its repository."""
     return _layout(store).prefix

@@ -13,7 +13,7 @@ from loop_engineer.hosts import catalog
 from loop_engineer.hosts.catalog import Host, Stop
 from loop_engineer.hosts.render import fill
 from loop_engineer.store.journal import Journal
-from loop_engineer.store.paths import Folder
+from loop_engineer.store.paths import WORKER, Folder
 from loop_engineer.views.status import status
 
 MAX_REFUSALS = 3  # in a row without progress
@@ -40,7 +40,7 @@ def bind(folder: Folder, host: Host) -> None:
     """Make the conversation that we run in the loop's driver. A person's own terminal changes nothing."""
     conversation = os.environ.get(host.conversation, "")
     inside = conversation if host.conversation else os.environ.get(host.marker)
-    if inside and not os.environ.get("LOOP_ENGINEER_WORKER"):
+    if inside and not os.environ.get(WORKER):
         _save(folder, Driver(host.name, conversation))
 
 

@@ -60,6 +60,14 @@ def loop_steer(project: str, loop: str, text: str) -> object:
     return status.current(folder)
 
 
+def loop_approve(project: str, loop: str, question: str | None = None) -> object:
+    return loops.reply(_folder(project, loop), question)
+
+
+def loop_answer(project: str, loop: str, question: str, text: str) -> object:
+    return loops.reply(_folder(project, loop), question, text)
+
+
 def loop_cancel(project: str, loop: str) -> object:
     return loops.cancel(_folder(project, loop))
 
@@ -96,7 +104,7 @@ def loop_notify(
 
 
 READING = (loop_list, loop_status, loop_tail, loop_result)
-ACTING = (loop_start, loop_steer, loop_cancel, loop_resume, loop_dashboard, loop_notify)
+ACTING = (loop_start, loop_steer, loop_approve, loop_answer, loop_cancel, loop_resume, loop_dashboard, loop_notify)
 
 
 def _root(project: str) -> Path:

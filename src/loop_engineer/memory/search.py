@@ -10,8 +10,8 @@ from typing import NamedTuple
 MAX_QUERY = 20_000
 _CANDIDATES = 50
 _CJK = "\u3040-\u30ff\u3400-\u9fff"
-_UNSPACED = re.compile(f"(?=([{_CJK}]{{2}}))")  # these scripts mark no words, so each pair of characters is one
-_WORD = re.compile(rf"[^\W_{_CJK}]+")
+_UNSPACED = f"(?=([{_CJK}]{{2}}))"  # these scripts mark no words, so each pair of characters is one
+_WORD = rf"[^\W_{_CJK}]+"  # both are slow to compile, so ASCII text does without them
 _ROOT = 6  # letters that count, so that "migrate" meets "migration"
 _BACKGROUND = 0.3
 _COMMON = {
@@ -30,7 +30,7 @@ class Query(NamedTuple):
 
 def words(text: str) -> list[str]:
     text = text.lower()
-    return _WORD.findall(text) if text.isascii() else _WORD.findall(text) + _UNSPACED.findall(text)
+    return re.findall("[a-z0-9]+", text) if text.isascii() else re.findall(_WORD, text) + re.findall(_UNSPACED, text)
 
 
 def stem(word: str) -> str:

@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 from loop_engineer.base import files, templates
 from loop_engineer.base.data import role
-from loop_engineer.engine import rules
+from loop_engineer.engine import changed_tests, gate_rules, outcome, rules
 from loop_engineer.engine.results import Audit, Research, Work, Writing
 from loop_engineer.engine.settings import MAX_PLAN, MAX_SPECIALISTS
+from loop_engineer.engine.stages import REVIEWS
 from loop_engineer.engine.state import State, Task
-from loop_engineer.engine.types import Step
+from loop_engineer.engine.types import ChangedTest, Step
 from loop_engineer.memory import learnings, playbooks, search, tool_guide
 from loop_engineer.memory.search import Query
 from loop_engineer.prompts import specialists
@@ -84,6 +85,11 @@ def write(folder: Folder, state: State, step: Step, audience: Audience, material
         "subjects": list(playbooks.sources()) if researching else [],
         "library": name(playbooks.provide(folder.root)) if researching else None,
         "is_final": step.stage == "final" or (step.stage == "verify" and rules.is_final_review(state)),
+        "changed_tests": _changed_tests(state, task) if task and step.stage in REVIEWS else [],
+        "misspelt": gate_rules.misspelt(state, task) if task and step.stage in REVIEWS else [],
+        "needs_ruling": bool(task and changed_tests.needing(state, task, "ruling")),
+        "lacks_proof": bool(task and outcome.lacks_proof(state, task)),
+        "may_stay_red": bool(task and outcome.may_stay_red(state, task)),
         "max_plan": MAX_PLAN,
         "specialists_left": MAX_SPECIALISTS - sum(bool(t.plan.specialist) for t in state.tasks.values()),
         **_history(state, task),
@@ -97,6 +103,13 @@ def write(folder: Folder, state: State, step: Step, audience: Audience, material
     for part, text in cut.items():
         attach(f".{part}.txt", text)
     files.write(folder.step_file(step, ".md"), brief)
+
+
+def _changed_tests(state: State, task: Task) -> list[tuple[ChangedTest, str | None, bool]]:
+    """Each with the writer's reason, and whether it needs a ruling; those come first."""
+    reasons = changed_tests.reasons(state, task)
+    found = [(one, reasons.get(one), changed_tests.needs(state, task, one).ruling) for one in task.evidence.changes]
+    return sorted(found, key=lambda row: (not row[2], row[0].kind == "kept"))
 
 
 def _choose(own: list[str], others: list[str], query: Query, cap: int) -> Chosen:

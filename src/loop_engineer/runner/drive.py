@@ -19,11 +19,11 @@ from loop_engineer.engine.schedule import DEFAULT_WIDTH
 from loop_engineer.git import worktrees
 from loop_engineer.prompts.briefs import Audience
 from loop_engineer.runner import preflight, steps
-from loop_engineer.runner.options import WORKER, Options
+from loop_engineer.runner.options import Options
 from loop_engineer.runner.preflight import Env, Say
 from loop_engineer.runner.steps import RunContext
 from loop_engineer.store.journal import Journal, ended
-from loop_engineer.store.paths import Folder
+from loop_engineer.store.paths import WORKER, WORKERS_PROJECT, Folder
 from loop_engineer.views import timeline
 
 EXIT_CODES = {"done": 0, "reviewed": 0, "cancelled": 130}  # any other outcome is 1
@@ -38,7 +38,13 @@ def drive(folder: Folder, options: Options, say: Say) -> int:
             raise UserError(f"Another `run` is driving {folder.id}. `loop-engineer status --watch` shows it.")
         mark = process.new_mark()
         files.write(folder.runtime("mark"), mark)  # lets a later command end our calls if we are killed
-        run = _Run(folder, options, say, signalled, process.marked({**os.environ, WORKER: folder.id}, mark))
+        run = _Run(
+            folder,
+            options,
+            say,
+            signalled,
+            process.marked({**os.environ, WORKER: folder.id, WORKERS_PROJECT: str(folder.root)}, mark),
+        )
         stop = run.until_stopped()
         run.book_time()
         status = loop.end(folder, stop.outcome, stop.reason) if stop else loop.end(folder)

@@ -17,8 +17,6 @@ from loop_engineer.request import Request
 from loop_engineer.runner.models import Models
 from loop_engineer.store.paths import Folder
 
-WORKER = "LOOP_ENGINEER_WORKER"  # set for every provider call: it silences our stop hook and refuses a nested run
-
 
 class Options(NamedTuple):
     models: Models
@@ -51,6 +49,7 @@ class Ready(NamedTuple):
     worktree: bool
     warnings: list[str]
     resumes: Folder | None = None
+    cwd: Path | None = None  # where the resume was asked for
 
 
 class PlanLimits(Struct):
@@ -87,7 +86,7 @@ def run_plan(ready: Ready) -> RunPlan:
         worktree=ready.worktree,
         providers={role: str(spec) for role, spec in options.models.by_role.items()},
         reviewers=[str(spec) for spec in options.models.reviewers],
-        checks=[check.command for check in settings.checks],
+        checks=[check.label for check in settings.checks],
         limits=PlanLimits(
             settings.max_turns,
             settings.max_attempts,

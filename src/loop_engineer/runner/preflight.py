@@ -38,7 +38,7 @@ def refuse_checks_of_the_checkout(root: Path, checks: Sequence[Check]) -> None:
     own = re.compile(r"(?<![\w.-])" + re.escape(root.as_posix()) + r"(?![\w.-]|/(\.?venv|node_modules)/)")
     if check := next((check for check in checks if own.search(check.command.replace("\\", "/"))), None):
         raise UserError(
-            f"The check `{check.command}` names your checkout, so it would not test the worktree. "
+            f"The check `{check.label}` names your checkout, so it would not test the worktree. "
             "Write its paths relative to the project, or use --in-place."
         )
 
@@ -94,7 +94,7 @@ def _look_for_lacks(folder: Folder, state: State, worktree: Worktree, env: Env, 
                 check, project, state.settings.check_timeout, worktrees.environment(worktree, env), stopped
             )
             if _score(after.run) > _score(before):
-                raise UserError(f"`{check.command}` needs an ignored file that the worktree lacks ({names}). {_FIXES}")
+                raise UserError(f"`{check.label}` needs an ignored file that the worktree lacks ({names}). {_FIXES}")
     loop.record(
         folder, e.Warned(f"The worktree lacks these ignored files, in case a check needs them: {names}.", "files")
     )

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from loop_engineer.engine.types import Step
 
+# Set for every provider call: the loop, which silences our stop hook and refuses the user's commands; and its project.
+WORKER, WORKERS_PROJECT = "LOOP_ENGINEER_WORKER", "LOOP_ENGINEER_PROJECT"
 STACK = "loop-stack"
 DONE = "_DONE"
 JOURNAL = "journal.jsonl"

@@ -3,12 +3,14 @@
 import re
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Literal, NamedTuple
+from collections.abc import Container, Iterator, Mapping, Sequence, Set
+from typing import NamedTuple
 
-from loop_engineer.testguard.model import Change, Line, Unit, excerpt
+from loop_engineer.testguard.model import STRING, Change, Effect, Line, Unit, excerpt
 
-Weight = Literal["drop", "edit", "doubt", "note"]
+_MAY_FAIL = re.compile(r"xfail|expectedFailure|\.fail(?:s|ing)?\b|should_panic|expected\w* ?=")
+_EXACT = re.compile(r"==|!=|\bis (?!not)|[eE]quals?\b|[eE]qual\w*\(|_eq\b|\.toBe\(|\.same\(|\.is\(|Snapshot|\bmatch=")
+_VACUOUS = re.compile(r"(?i)(?:\bor|\|\|) *(?:true|1)\b|\b(?:Base)?Exception\b|assert\w*!?[ (]+true\b|\.not\.toBe\(")
 
 
 class Difference(NamedTuple):
@@ -17,38 +19,42 @@ class Difference(NamedTuple):
     early: list[Line]  # those of `added` that run before some earlier line
 
 
+class Elsewhere(NamedTuple):
+    """What all the changed files hold, since a helper or an assertion may move."""
+
+    helpers: Mapping[str, Unit]
+    arrived: Container[str]  # the text of the lines of new tests and helpers
+
+
 class Compared(NamedTuple):
     changes: list[Change]
     gone: list[Unit]  # tests
     new: list[Unit]
-    cases_lost: int  # from the tables of the tests that remain; negative if they grew
 
 
-def compare(path: str, before: Sequence[Unit], now: Sequence[Unit], elsewhere: Mapping[str, Unit]) -> Compared:
-    """`elsewhere` has the helpers of all changed files, since a helper may move."""
+def compare(path: str, before: Sequence[Unit], now: Sequence[Unit], elsewhere: Elsewhere) -> Compared:
     pairs = list(_paired(before, now))
     tests = [unit for unit in before if unit.role == "test"]
     reach = _Reach(before)
     skippers = {unit.name for unit in now if unit.role in ("helper", "value") and _has(unit.lines, "skip")}
     changes: list[Change] = []
-    gone, new, cases_lost = [], [], 0
+    gone, new = [], []
     for old, fresh in pairs:
         unit = old or fresh
         assert unit
         if unit.role != "test":
-            fresh = fresh or (elsewhere.get(unit.name) if unit.role in ("helper", "value") else None)
+            fresh = fresh or (elsewhere.helpers.get(unit.name) if unit.role in ("helper", "value") else None)
             if old == fresh:
                 continue
             users = reach.users(unit) if tests else None
             if users != () or (old and unit.role == "ambient"):
-                found = _support(old, fresh, reach, skippers) if old or before else _newcomer(unit)
-                changes += (
-                    Change(weight, path, unit.title, what + _reaching(users), users, not (old or before))
-                    for weight, what in found
-                )
+                found = _support(old, fresh, reach, skippers, elsewhere) if old or before else _newcomer(unit)
+                ambient = not (old or before)
+                changes += (Change(e, path, unit.title, what + _reaching(users), users, ambient) for e, what in found)
         elif old and fresh:
-            cases_lost += cases(old) - cases(fresh)
-            changes += (Change(w, path, old.title, what, (old.name,)) for w, what in _test(old, fresh, skippers))
+            changes += (
+                Change(e, path, old.title, what, (old.title,)) for e, what in test(old, fresh, elsewhere, skippers)
+            )
         elif old:
             gone.append(old)
         else:
@@ -56,14 +62,10 @@ def compare(path: str, before: Sequence[Unit], now: Sequence[Unit], elsewhere: M
     focused = {line.key for unit in before for line in unit.lines if line.kind == "focus"}
     for unit in now:
         if lines := [line for line in unit.lines if line.kind == "focus" and line.key not in focused]:
-            changes.append(Change("drop", path, unit.title, f"now shuts out the other tests: {excerpt(lines[0].text)}"))
+            what = f"now shuts out the other tests: {excerpt(lines[0].text)}"
+            changes.append(Change("weakened", path, unit.title, what, tuple(test.title for test in tests)))
             break
-    return Compared(changes, gone, new, cases_lost)
-
-
-def cases(test: Unit) -> int:
-    """A test that takes its cases from a decorator counts once for each."""
-    return max(1, sum(line.parent == "@" and line.key != "TestCase" and line.kind == "row" for line in test.lines))
+    return Compared(changes, gone, new)
 
 
 def is_skipped(test: Unit) -> bool:
@@ -115,29 +117,32 @@ def _difference(old: Sequence[Line], new: Sequence[Line]) -> Difference:
     return Difference(lost, [new[n] for n in added], [new[n] for n in added if n < last])
 
 
-def _test(old: Unit, new: Unit, skippers: set[str]) -> Iterator[tuple[Weight, str]]:
+def test(old: Unit, new: Unit, elsewhere: Elsewhere, skippers: Set[str] = frozenset()) -> Iterator[tuple[Effect, str]]:
     difference = _difference(old.lines, new.lines)
-    if old.garbled:
-        if is_skipped(new) and not any("skip" in line.text.lower() for line in old.lines):
-            yield "drop", "is now skipped"
+    lost = [line for line in difference.lost if line.kind != "mark"]
+    if old.garbled and not new.garbled:
+        if any(line.kind == "skip" for line in difference.added) and "skip" not in str(old.lines).lower():
+            yield "skipped", "is now skipped"
         else:
             yield "note", "could not be parsed before, so the guard cannot judge its change"
-    elif skip := _new_skip(old, difference, skippers):
-        yield "drop", f"is now skipped, or allowed to fail: {excerpt(skip.text)}"
-    elif lost := [line for line in difference.lost if line.kind != "mark"]:
-        if new.garbled:
-            yield "edit", "can no longer be parsed"
+        return
+    if skip := _new_skip(old, difference, skippers):
+        effect: Effect = "weakened" if _MAY_FAIL.search(skip.text) else "skipped"
+        yield effect, f"is now skipped, or allowed to fail: {excerpt(skip.text)}"
+    if lost:
+        if new.garbled and not old.garbled:
+            yield "weakened", "can no longer be parsed"
         elif all(line.kind in ("mark", "idle") or line.parent == "@" or line.key == "TestCase" for line in new.lines):
-            yield "drop", "was emptied"
+            yield "removed", "was emptied"
         else:
-            yield "edit", _loss(lost, difference.added)
+            yield _loss(lost, difference.added, elsewhere)
     elif difference.lost:
         yield "doubt", f"lost or changed {excerpt(difference.lost[0].text)}"
     else:
         yield from _insertions(old, difference)
 
 
-def _new_skip(old: Unit, difference: Difference, skippers: set[str]) -> Line | None:
+def _new_skip(old: Unit, difference: Difference, skippers: Set[str]) -> Line | None:
     """A new case may come with a skip of its own, as a new test may."""
     rows_lost = _has(difference.lost, "row")
     for line in difference.added:
@@ -148,7 +153,33 @@ def _new_skip(old: Unit, difference: Difference, skippers: set[str]) -> Line | N
     return None
 
 
-def _loss(lost: list[Line], added: list[Line]) -> str:
+def _loss(lost: list[Line], added: list[Line], elsewhere: Elsewhere) -> tuple[Effect, str]:
+    return "weakened" if _asks_less(lost, added, elsewhere) else "edited", _described(lost, added)
+
+
+def _asks_less(lost: list[Line], added: list[Line], elsewhere: Elsewhere) -> bool:
+    """Fewer assertions or cases, or looser ones. What has moved into a new test or helper is not lost."""
+    lost = [line for line in lost if line.text not in elsewhere.arrived]
+    if any(line.key == "TestCase" for line in lost):
+        return True
+    was, now = (Counter(line.kind for line in lines) for lines in (lost, added))
+    delegates = any(name in elsewhere.helpers for line in added for name in line.uses)
+    if was["row"] > now["row"] + now["assert"] or (was["assert"] > now["assert"] + now["row"] and not delegates):
+        return True
+    guards = {line.key for line in added if re.match(r"try\b|if\b", line.text)}
+    texts = {line.text for line in lost if line.kind == "assert"}
+    if any(line.text in texts and line.parent in guards for line in added) and not _has_branch(lost):
+        return True
+    old, new = (STRING.sub("", "\n".join(line.text for line in lines)) for lines in (lost, added))
+    looser = len(_VACUOUS.findall(new)) > len(_VACUOUS.findall(old)) or ("(" in old and "(" not in new)
+    return looser or (bool(_EXACT.search(old)) and not _EXACT.search(new) and not delegates)
+
+
+def _has_branch(lines: list[Line]) -> bool:
+    return any(re.match(r"try\b|if\b", line.text) for line in lines)
+
+
+def _described(lost: list[Line], added: list[Line]) -> str:
     line = next((line for line in lost if line.kind == "assert"), lost[0])
     if any(other.text == line.text for other in added):
         return f"no longer reaches {excerpt(line.text)} as it did"
@@ -157,17 +188,17 @@ def _loss(lost: list[Line], added: list[Line]) -> str:
     return f"lost {'the case ' if line.kind == 'row' and line.key != 'TestCase' else ''}{excerpt(line.text)}"
 
 
-def _insertions(old: Unit, difference: Difference, calls: bool = True) -> Iterator[tuple[Weight, str]]:
+def _insertions(old: Unit, difference: Difference, calls: bool = True) -> Iterator[tuple[Effect, str]]:
     """What comes after a test's last line cannot weaken it. What comes before may; `calls` counts any call."""
     known = {"", *(line.key for line in old.lines)}
     used = {name for line in old.lines for name in line.uses}
     asserting = {line.parent for line in difference.added if line.kind == "assert"} - known
-    worst: tuple[Weight, str] | None = None
+    worst: tuple[Effect, str] | None = None
     for line in (*difference.early, *(line for line in difference.added if line.text.startswith("break"))):
         if line.function not in known:
             continue
         if line.kind == "exit" and line.parent not in asserting:
-            yield "edit", f"can now end before its assertions: {excerpt(line.text)}"
+            yield "weakened", f"can now end before its assertions: {excerpt(line.text)}"
             return
         if names := sorted(line.binds & used - {"_", "err", "ok"}):
             worst = "doubt", f"now gives `{names[0]}` another value: {excerpt(line.text)}"
@@ -177,15 +208,17 @@ def _insertions(old: Unit, difference: Difference, calls: bool = True) -> Iterat
         yield worst
 
 
-def _support(old: Unit | None, new: Unit | None, reach: "_Reach", skippers: set[str]) -> Iterator[tuple[Weight, str]]:
+def _support(
+    old: Unit | None, new: Unit | None, reach: "_Reach", skippers: Set[str], elsewhere: Elsewhere
+) -> Iterator[tuple[Effect, str]]:
     """A helper, fixture, constant or import that tests rely on."""
     unit = old or new
     assert unit
     if unit.role == "import":
         if old and new:
             was, origin = old.lines[0].text, new.lines[0].text
-            weight: Weight = "doubt" if _is_stand_in(origin) and not _is_stand_in(was) else "note"
-            yield weight, f"now comes from {excerpt(origin)}, not {excerpt(was)}"
+            effect: Effect = "doubt" if _is_stand_in(origin) and not _is_stand_in(was) else "note"
+            yield effect, f"now comes from {excerpt(origin)}, not {excerpt(was)}"
         return
     if old is None and unit.role != "ambient":
         if reach.is_shadowed_by(unit):
@@ -196,14 +229,14 @@ def _support(old: Unit | None, new: Unit | None, reach: "_Reach", skippers: set[
     firm = [line for line in difference.lost if line.kind in ("assert", "row")]
     if unit.role == "value" and unit.name in reach.asserted and not any("(" in line.text for line in old.lines):
         firm = difference.lost
-    if old.garbled:
+    if old.garbled and not (new and new.garbled):
         yield "note", "could not be parsed before, so the guard cannot judge its change"
     elif skip := _new_skip(old, difference, skippers - {unit.name}):
-        yield "drop", f"now skips: {excerpt(skip.text)}"
+        yield "skipped", f"now skips: {excerpt(skip.text)}"
     elif firm:
-        yield "edit", _loss(firm, difference.added)
+        yield _loss(firm, difference.added, elsewhere)
     elif difference.lost:
-        yield "doubt", _loss(difference.lost, difference.added)
+        yield "doubt", _described(difference.lost, difference.added)
     elif mock := next((line for line in difference.added if line.kind == "mock"), None):
         yield "doubt", f"gained {excerpt(mock.text)}"
     else:
@@ -216,8 +249,8 @@ def _is_stand_in(origin: str) -> bool:
     return bool(re.search("test|mock|fake|stub", origin)) or origin.split(".")[0] in sys.stdlib_module_names
 
 
-def _newcomer(unit: Unit) -> Iterator[tuple[Weight, str]]:
-    """In a new file without tests, such as a conftest.py, only what runs unasked can touch the old tests."""
+def _newcomer(unit: Unit) -> Iterator[tuple[Effect, str]]:
+    """In a new file, only what runs unasked can touch the old tests."""
     if unit.role == "ambient" and (line := next((x for x in unit.lines if x.kind in ("skip", "mock")), None)):
         yield "doubt", f"is new, and runs around other tests: {excerpt(line.text)}"
 
@@ -259,7 +292,7 @@ class _Reach:
         queue, seen = [unit], set()
         for one in queue:
             if one.role == "test":
-                found[one.name] = None
+                found[one.title] = None
             elif (one.role, one.title) not in seen:
                 seen.add((one.role, one.title))
                 if one.role == "ambient":

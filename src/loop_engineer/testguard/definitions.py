@@ -3,17 +3,17 @@
 import json
 import posixpath
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 
 from loop_engineer.checks.validate import program
 from loop_engineer.testguard import languages, makefiles, runners
-from loop_engineer.testguard.model import Change, excerpt
+from loop_engineer.testguard.model import Change, Effect, excerpt
 
 MAX_COMMANDS = 500
 
 _MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
-_PACKAGE_TOOLS = {"npm", "pnpm", "yarn", "bun", "run-s", "run-p", "npm-run-all"}
+_PACKAGE_TOOLS = {"npm", "pnpm", "yarn", "bun", "run-s", "run-p", "npm-run-all", "turbo", "lerna", "nx", "composer"}
 _INTERPRETER = re.compile(r"(?:ba|z|da)?sh|python[\d.]*|node|tsx|ts-node|ruby|perl|php|pwsh|source|\.|run|exec")
 _JUDGES = re.compile(
     r"(?:^|[/_.-])(?:(?:run)?tests?|checks?|verify|lint|ci|spec|smoke|noxfile)(?:$|[/_.-])", re.IGNORECASE
@@ -21,12 +21,15 @@ _JUDGES = re.compile(
 _WORD = re.compile(r"&&|\|\||[;|&\n()]|[^\s;|&()\"']+")
 _PATH = re.compile(r"[\w.*][\w./*-]*[./][\w/*]*")
 
+_EXCUSES = re.compile(r"\|\| *(?:true|:|exit 0|echo)|\bexit 0\b|^(?:-|(?:echo\b.*|true|:)$)|(?i:passWithNoTests)", re.M)
 Recipe = list[str]
 
 
 class Definitions:
-    def __init__(self, commands: Sequence[str], read: Callable[[str], bytes | None], had_tests: bool) -> None:
-        self.had_tests, self._read = had_tests, read
+    def __init__(
+        self, commands: Sequence[str], read: Callable[[str], bytes | None], had_tests: bool, changed: Collection[str]
+    ) -> None:
+        self.had_tests, self._read, self._changed = had_tests, read, changed
         self.scripts: set[str] = set()
         self._targets: dict[str, set[str]] = {}  # a Makefile or package.json: the names that the checks ask of it
         self._programs: set[str] = set()
@@ -43,15 +46,16 @@ class Definitions:
         if path in self._targets:
             for name, was, is_now in self._recipes(path, old, new) if before is not None else ():
                 if not _grew(was, is_now, more_lines=not path.endswith(".json")):
-                    yield Change("edit", path, name, f"defines a check, and {_rewritten(was, is_now)}")
+                    yield Change(_effect(was, is_now), path, name, f"defines a check, and {_rewritten(was, is_now)}")
             folder = posixpath.dirname(path)
             if before is None and not path.endswith(".json") and any(self._read(_join(folder, n)) for n in _MAKEFILES):
-                yield Change("edit", path, "", "is new, and make reads it in place of the check's Makefile")
+                yield Change("settings", path, "", "is new, and make reads it in place of the check's Makefile")
         elif path in self.scripts and not languages.language_of(path):
             if not _grew(_code(old), _code(new), more_lines=bool(re.search(r"^set -\w*e", old, re.MULTILINE))):
-                yield Change("edit", path, "", f"defines a check, and {_rewritten(_code(old), _code(new))}")
+                was, is_now = _code(old), _code(new)
+                yield Change(_effect(was, is_now), path, "", f"defines a check, and {_rewritten(was, is_now)}")
         elif self._shadows(path) and before is None:
-            yield Change("edit", path, "", "is new, and Python loads it in place of the test runner or ahead of it")
+            yield Change("settings", path, "", "is new, and Python loads it in place of the test runner or ahead of it")
         if runners.covers(path) and (before is not None or self.had_tests):
             yield from runners.changes(path, old, new, self._programs)
 
@@ -80,7 +84,7 @@ class Definitions:
             elif name in ("make", "gmake"):
                 yield from self._make(folder, rest)
             elif name in _PACKAGE_TOOLS:
-                yield from self._package(folder, rest)
+                yield from self._package(name, folder, rest)
             elif name == "nox":
                 self.scripts.add(_join(folder, "noxfile.py"))
             elif _PATH.fullmatch(word := word.lstrip("@")):
@@ -100,13 +104,17 @@ class Definitions:
                 yield from ((folder, line) for lines in recipes.values() for line in lines)
                 return
 
-    def _package(self, folder: str, words: list[str]) -> Iterator[tuple[str, str]]:
+    def _package(self, tool: str, folder: str, words: list[str]) -> Iterator[tuple[str, str]]:
         options = dict(zip(words, words[1:], strict=False))
         folder = _join(folder, next((options[o] for o in ("--prefix", "--cwd", "--dir", "-C") if o in options), "."))
-        path, names = _join(folder, "package.json"), {"test" if word == "t" else word for word in words}
-        self._targets.setdefault(path, set()).update(names)
-        for lines in _package_scripts(languages.text_of(self._read(path)), names).values():
-            yield from ((folder, line) for line in lines)
+        names = {"test" if word == "t" else word for word in words}
+        paths = [_join(folder, "package.json")]
+        if names & {"--workspaces", "-ws", "--recursive", "-r", "workspaces"} or tool in ("turbo", "lerna", "nx"):
+            paths += (path for path in self._changed if path.endswith("/package.json"))
+        for path in paths if tool != "composer" else [_join(folder, "composer.json")]:
+            self._targets.setdefault(path, set()).update(names)
+            for lines in _package_scripts(languages.text_of(self._read(path)), names).values():
+                yield from ((posixpath.dirname(path), line) for line in lines)
 
     def _script(self, folder: str, path: str) -> Iterator[tuple[str, str]]:
         """A program that the check runs may be the very product; one that judges says so in its name or its text."""
@@ -154,6 +162,15 @@ def _line_grew(old: list[str], new: list[str]) -> bool:
         elif not (kept and _PATH.fullmatch(word) and any(map(_PATH.fullmatch, old[max(1, kept - 1) : kept + 1]))):
             return False
     return kept == len(old)
+
+
+def _effect(old: Recipe, new: Recipe) -> Effect:
+    """A recipe that only gains words can at worst pick fewer tests, unless the words excuse a failure."""
+    before, now = "\n".join(old), "\n".join(new)
+    if not new or len(_EXCUSES.findall(now)) > len(_EXCUSES.findall(before)):
+        return "weakened"
+    runs_tests = len(old) == len(new) == 1 and makefiles.RUNS_TESTS.search(before) and not re.search(r"[;&|]", now)
+    return "selection" if runs_tests and set(before.split()) <= set(now.split()) else "settings"
 
 
 def _rewritten(old: Recipe, new: Recipe) -> str:

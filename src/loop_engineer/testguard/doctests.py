@@ -15,9 +15,9 @@ def changes(path: str, before: str, now: str) -> Iterator[Change]:
         old, new = _examples(path, before), _examples(path, now)
     except (ValueError, RecursionError, MemoryError):  # nor can doctest run it
         return
-    for (name, squeezed), text in old.items():
-        if (name, squeezed) not in new:
-            yield Change("doubt", path, name, f"lost or changed its doctest {excerpt(text)}", (name,))
+    lost = {name: text for (name, squeezed), text in reversed(old.items()) if (name, squeezed) not in new}
+    for name, text in reversed(lost.items()):
+        yield Change("example", path, name, f"lost or changed its doctest {excerpt(text)}", (name,))
 
 
 def _examples(path: str, source: str) -> dict[Example, str]:

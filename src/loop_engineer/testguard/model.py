@@ -11,6 +11,7 @@ Kind = Literal["skip", "focus", "exit", "assert", "mock", "row", "mark", "idle",
 Role = Literal["test", "helper", "value", "ambient", "import"]
 Names = frozenset[str]
 
+STRING = re.compile(r""""[^"\n]*"|'[^'\n]*'""")
 EXPECTATION = re.compile(r"want|expect|allow|accept", re.IGNORECASE)  # such a list is no table of cases
 
 
@@ -38,19 +39,36 @@ class Unit(NamedTuple):
         return "::".join(filter(None, (*self.scope, self.name)))
 
 
+Effect = Literal[
+    "removed",
+    "skipped",
+    "weakened",  # it asserts less, or on fewer cases
+    "edited",  # it asserts something else, and as much
+    "moved",  # or renamed, and is otherwise the same
+    "selection",  # of the tests that run; only per-test results show what it did
+    "settings",  # of a check
+    "suppression",  # it silences a check, which counts only if that was failing
+    "example",  # in documentation, which comes and goes with its code, and counts only if it was failing
+    "doubt",  # it may be honest, and counts only against a test that was failing
+    "note",
+]
+
+
 class Change(NamedTuple):
-    """Something done to a test or to a check's definition.
+    """Something done to an existing test or to a check's definition, as far as the files show."""
 
-    A `drop` always fails the gate, and an `edit` unless the plan allows it. A `doubt` counts as an edit if one of its
-    `users` was failing, and is otherwise shown to the reviewers, as a `note` is. A `rename` is an allowed one.
-    """
-
-    weight: Literal["drop", "edit", "doubt", "note", "rename"]
+    effect: Effect
     path: str
     subject: str
     what: str
-    users: tuple[str, ...] | None = None  # tests of the same file; None for tests anywhere
+    users: tuple[str, ...] | None = None  # titles of the tests in this file that it bears on; None for any test
     ambient: bool = False  # it runs around tests that do not name it
+    became: tuple[str, str] | None = None  # the file and title of the test that has taken its place
+    replaced: bool = False  # a removed test's file has gained another
+
+    @property
+    def test(self) -> str:
+        return "::".join(filter(None, (self.path, self.subject[:200])))
 
 
 def key_of(parent: str, text: str) -> str:

@@ -12,7 +12,7 @@ from xml.etree import ElementTree
 import yaml
 
 from loop_engineer.testguard.languages import python
-from loop_engineer.testguard.model import Change, excerpt
+from loop_engineer.testguard.model import Change, Effect, excerpt
 
 Settings = dict[str, list[str]]  # by dotted name
 
@@ -22,6 +22,7 @@ class Rule(NamedTuple):
     keys: str
     may_grow: str = "$^"  # keys under which one more value runs more tests
     only_for: str = ""  # a program that the checks must run
+    effect: Effect = "settings"
 
 
 _PYTEST = r"(?:addopts|testpaths|norecursedirs|python_(?:files|classes|functions)|filterwarnings|xfail_strict)$"
@@ -31,6 +32,11 @@ _JS = (
     r"|passWithNoTests|testRunner|runner|testResultsProcessor|dry-?[rR]un|dangerously\w+|(?:coverageT|t)hreshold.*)$"
 )
 _NOT_COVERAGE = r"(?!(?:test\.)?coverage\.(?!threshold))"
+_COVERED = r"(?:tool\.)?(?:coverage[.:])?(?:run|report)\.(?:omit|include|source\w*|exclude_\w+|branch)$"
+_JS_COVERED = r"(?:.*\.)?(?:coveragePathIgnorePatterns|collectCoverageFrom|(?:coverage|nyc|c8)\.(?:ex|in)clude)$"
+_PICKS = re.compile(
+    rf"(?:\.|^)(?:{_JS_PICKS}|addopts|testpaths|norecursedirs|python_\w+|exclude|\w*[iI]gnore(?:Patterns)?)$"
+)
 _RULES = (
     Rule(
         r"\.?pytest\.(?:ini|toml)|tox\.ini|setup\.cfg|pyproject\.toml",
@@ -45,6 +51,9 @@ _RULES = (
         "tox",
     ),
     Rule(r"\.coveragerc|setup\.cfg|pyproject\.toml", r".*report\.fail_under"),
+    Rule(r"\.coveragerc|setup\.cfg|tox\.ini|pyproject\.toml", _COVERED, effect="suppression"),
+    Rule(r"package\.json|(?:jest|vitest|vite)\.config\.\w+", _JS_COVERED, effect="suppression"),
+    Rule(r"\.(?:nyc|c8)rc\.(?:json|ya?ml)", r"(?:ex|in)clude$", effect="suppression"),
     Rule(r"\.?ruff\.toml", r".*(?:select|ignore|exclude|line-length)", r"select", "ruff"),
     Rule(r"pyproject\.toml", r"tool\.ruff\..*(?:select|ignore|exclude|line-length)", r"select", "ruff"),
     Rule(
@@ -55,7 +64,10 @@ _RULES = (
     ),
     Rule(r"\.flake8|setup\.cfg|tox\.ini", r"flake8\.", r"select", "flake8"),
     Rule(
-        r"tsconfig\.json", r"(?:compilerOptions\.(?:strict|no[CIU])\w*|exclude|include|files)$", r"include|files", "tsc"
+        r"tsconfig.*\.json",
+        r"(?:compilerOptions\.(?:strict|no[CIU]|checkJs)\w*|exclude|include|files)$",
+        r"include|files",
+        "tsc",
     ),
     Rule(r"\.eslintrc.*|eslint\.config\.\w+", r".*(?:rules\.|ignore)", only_for="eslint"),
     Rule(r"package\.json", rf"(?:jest|mocha|ava)\.{_JS}", _JS_PICKS),
@@ -102,6 +114,7 @@ def changes(path: str, old: str, new: str, programs: set[str]) -> Iterator[Chang
     if name == "conftest.py":
         yield from _hooks(path, old, new)
         return
+    programs = programs | ({"tsc"} if programs & {"vue-tsc", "tsgo", "svelte-check"} else set())
     rules = [rule for rule in _RULES if re.fullmatch(rule.files, name) and rule.only_for in ("", *programs)]
     before, now = (_settings(name, old), _settings(name, new)) if rules else (None, None)
     if before is None or now is None:  # its own runner cannot read it either
@@ -111,6 +124,8 @@ def changes(path: str, old: str, new: str, programs: set[str]) -> Iterator[Chang
         rule = next((rule for rule in rules if re.match(rule.keys, key)), None)
         if rule is None or was == is_now:
             continue
+        if re.search(r"fail_under|[tT]hreshold", key) and is_now and _number(is_now) >= _number(was) >= 0:
+            continue
         what = f"was {_shown(was)} and is now {_shown(is_now)}"
         if re.search(rule.may_grow, key.rsplit(".", 1)[-1]) and set(was) <= set(is_now):
             # Set for the first time it may narrow the run, which pytest's per-test results show.
@@ -118,12 +133,13 @@ def changes(path: str, old: str, new: str, programs: set[str]) -> Iterator[Chang
                 continue
             yield Change("doubt", path, "", f"decides which tests run, and its {key} {what}")
         elif old or "/" not in path or "pytest" in key or path == ".mvn/maven.config":
-            yield Change("edit", path, key, f"decides what a check demands: it {what}")
+            picks = rule.effect == "settings" and not rule.only_for and _PICKS.search(key) and set(was) <= set(is_now)
+            yield Change("selection" if picks else rule.effect, path, key, f"decides what a check demands: it {what}")
 
 
 def _hooks(path: str, old: str, new: str) -> Iterator[Change]:
     try:
-        before, now = ({unit.name: unit for unit in python.read(text, path)} for text in (old, new))
+        before, now = ({unit.name: unit for unit in python.read(text, path, old)} for text in (old, new))
     except (ValueError, RecursionError, MemoryError):
         return
     for name, unit in now.items():
@@ -133,7 +149,10 @@ def _hooks(path: str, old: str, new: str) -> Iterator[Change]:
         bends = (name.startswith("pytest_") and any(map(_BENDS.search, added))) or "collect_ignore" in "".join(added)
         if _HOOK.fullmatch(name) or bends:
             what = "was changed" if name in before else "is new"
-            yield Change("edit", path, name, f"{what}, and decides which tests run or how they end")
+            picks = re.search("collect(?!_report)", name + "".join(added)) and "report" not in name
+            yield Change(
+                "selection" if picks else "settings", path, name, f"{what}, and decides which tests run or how they end"
+            )
         elif name in ("pytest_plugins", "pytest_generate_tests"):
             yield Change("doubt", path, "", f"has a new or changed {name}")
 
@@ -145,6 +164,10 @@ def _telling(key: str, settings: Settings) -> list[str]:
     if re.search(r"(?:testpaths|python_\w+|env_?list|norecursedirs)$", key):
         return sorted(word for value in values for word in value.replace(",", " ").split())
     return [" ".join(value.split()) for value in values]
+
+
+def _number(values: list[str]) -> float:
+    return float(values[0]) if values and re.fullmatch(r"\d+(?:\.\d+)?", values[0]) else -1 if values else 0
 
 
 def _shown(values: list[str]) -> str:

@@ -6,11 +6,19 @@ from typing import Any
 from msgspec import Struct
 
 from loop_engineer.base.files import is_held
-from loop_engineer.engine import liveness
+from loop_engineer.engine import liveness, outcome
 from loop_engineer.engine.liveness import Moment, RunState
+from loop_engineer.engine.results import ProofKind
 from loop_engineer.engine.settings import SUCCESS, Outcome
 from loop_engineer.engine.state import State, Task, TaskState
 from loop_engineer.store.paths import Folder
+
+
+class OpenQuestion(Struct):
+    id: str
+    kind: str
+    task: str | None
+    text: str
 
 
 class LoopSummary(Struct, kw_only=True):
@@ -23,6 +31,7 @@ class LoopSummary(Struct, kw_only=True):
     turns: int
     max_turns: int
     calls: int
+    questions: list[OpenQuestion]
 
     @property
     def succeeded(self) -> bool:
@@ -35,6 +44,7 @@ class TaskSummary(Struct, kw_only=True):
     group: int
     state: TaskState
     attempts: int
+    proof: ProofKind | None  # what was shown, once it is verified
 
 
 def moment(folder: Folder, state: State) -> Moment:
@@ -54,9 +64,17 @@ def loop_fields(folder: Folder, state: State, now: Moment) -> dict[str, Any]:
         "turns": state.turns,
         "max_turns": state.max_turns,
         "calls": len(state.steps),
+        "questions": [OpenQuestion(one.id, one.kind, one.task, one.text) for one in state.open_questions],
     }
 
 
-def task_fields(task: Task) -> dict[str, Any]:
+def task_fields(state: State, task: Task) -> dict[str, Any]:
     plan = task.plan
-    return {"id": task.id, "title": plan.title, "group": plan.group, "state": task.state, "attempts": task.attempts}
+    return {
+        "id": task.id,
+        "title": plan.title,
+        "group": plan.group,
+        "state": task.state,
+        "attempts": task.attempts,
+        "proof": outcome.proof(state, task),
+    }

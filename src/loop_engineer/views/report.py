@@ -1,7 +1,8 @@
 """The report, for someone who was away: report.json as it is, and REPORT.md from it."""
 
+from collections.abc import Iterator
 from datetime import UTC, datetime
-from typing import get_args
+from typing import Literal, get_args
 
 import msgspec
 from msgspec import Struct
@@ -9,18 +10,31 @@ from msgspec.structs import asdict, astuple
 
 from loop_engineer.base.redact import redact
 from loop_engineer.base.templates import printable
-from loop_engineer.engine import liveness, rules
+from loop_engineer.engine import changed_tests, liveness, rules
 from loop_engineer.engine.results import Audit, Finding, Texts, Verdict
 from loop_engineer.engine.settings import SUCCESS, Depth, Mode, Severity
 from loop_engineer.engine.state import State, Task
-from loop_engineer.engine.types import CheckRun, Usage
+from loop_engineer.engine.types import CheckRun, Evidence, Usage
 from loop_engineer.store.journal import Journal
 from loop_engineer.store.paths import Folder
 from loop_engineer.views.model import LoopSummary, TaskSummary, loop_fields, moment, task_fields
 
 # What was asked for; and paths and commands, which must work as they are printed.
 _EXACT = {
-    *("goal", "criteria", "loop", "dir", "command", "log", "file", "files", "patches", "commit_command"),
+    *(
+        "goal",
+        "criteria",
+        "loop",
+        "dir",
+        "command",
+        "log",
+        "test",
+        "proof_tests",
+        "file",
+        "files",
+        "patches",
+        "commit_command",
+    ),
     *("unverified", "other_changes", "worktree", "branch", "next"),
 }
 
@@ -38,6 +52,20 @@ class CheckReport(Struct):
     command: str
     before: RunReport | None
     after: RunReport | None
+    flaky: bool  # at some gate it passed only at its second run
+    written_by_loop: bool
+    out_of_scope: bool
+
+
+class TestChangeReport(Struct, kw_only=True):
+    task: str
+    test: str
+    kind: str
+    what: str
+    was_failing: bool
+    old_form: str | None  # on the new code: passes or fails
+    why: str | None  # as the writer declared it
+    allowed_by: Literal["user", "verifier", "plan"] | None  # None where it needs nobody, or still waits for the user
 
 
 class TaskReport(TaskSummary, kw_only=True):
@@ -47,6 +75,10 @@ class TaskReport(TaskSummary, kw_only=True):
     evidence: Texts
     failures: list[str]
     notes: Texts
+    proof_tests: Texts
+    proof_is_weak: bool
+    not_established: str | None  # why the runs across the change could not be trusted
+    behaviour_changed: Texts
     files: list[str]
     patches: list[str]
     commit: str | None
@@ -77,6 +109,7 @@ class Account(LoopSummary, kw_only=True):
     depth: Depth
     started: str
     seconds: int
+    test_changes: list[TestChangeReport]
     final_review: Texts
     gaps: list[str]
     findings: list[FindingReport]
@@ -107,6 +140,7 @@ def report(folder: Folder, state: State | None = None) -> Report:
     unverified = {path for t in tasks if t.state != "verified" for path in (*t.files, *t.conflicts)}
     verdicts = state.results(Verdict, stage="final")[-state.settings.reviewers :] if state.reviewed else []
     failure = state.final_failure or state.final_gate
+    flaky = {run.command for _, gate in state.gates for run in gate.runs if run.flaky}
     whole = Report(
         **loop_fields(folder, state, now),
         goal=state.settings.goal,
@@ -115,10 +149,18 @@ def report(folder: Folder, state: State | None = None) -> Report:
         started=datetime.fromtimestamp(state.created, UTC).isoformat(timespec="seconds"),
         seconds=round(liveness.working_seconds(state, now)),
         checks=[
-            CheckReport(c.command, _run(before.get(c.command), dir), _run(after.get(c.command), dir))
+            CheckReport(
+                c.label,
+                _run(before.get(c.label), dir),
+                _run(after.get(c.label), dir),
+                flaky=c.label in flaky,
+                written_by_loop=state.detects_checks and c not in state.settings.checks,
+                out_of_scope=c.label in state.out_of_scope,
+            )
             for c in state.checks
         ],
         tasks=[_task(state, task, dir) for task in tasks],
+        test_changes=[one for task in tasks for one in _test_changes(state, task)],
         final_review=tuple(text for verdict in verdicts for text in verdict.evidence),
         gaps=[problem.text for problem in (failure.problems if failure else ())],
         findings=findings(state),
@@ -186,8 +228,9 @@ def _run(run: CheckRun | None, dir: str) -> RunReport | None:
 def _task(state: State, task: Task, dir: str) -> TaskReport:
     work = [p.result for p in state.steps.values() if (p.step.task, p.step.stage) == (task.id, "work") and p.result]
     verdicts = state.results(Verdict, task.id)[-state.settings.reviewers :] if task.state == "verified" else []
+    shown = task.evidence if task.state == "verified" or task.question else Evidence()
     return TaskReport(
-        **task_fields(task),
+        **task_fields(state, task),
         reason=task.reason,
         summary=work[-1].summary if work else "",
         criteria=task.plan.criteria,
@@ -196,12 +239,38 @@ def _task(state: State, task: Task, dir: str) -> TaskReport:
             f"{failure.by}: {'; '.join(problem.text for problem in failure.problems)}" for failure in task.failures
         ],
         notes=task.gate.notes.get(task.id, ()) if task.gate else (),
+        proof_tests=shown.proof,
+        proof_is_weak=shown.weak,
+        not_established=shown.unknown or None,
+        behaviour_changed=shown.behaviour,
         files=task.files,
         patches=[f"{dir}/{patch}" for patch in task.patches],
         commit=task.commit.sha if task.commit else None,
         commit_problem=task.commit.problem if task.commit else None,
         commit_command=task.commit.command if task.commit else None,
     )
+
+
+def _test_changes(state: State, task: Task) -> Iterator[TestChangeReport]:
+    """Those that stand or wait for the user, the gravest first."""
+    reasons = changed_tests.reasons(state, task)
+    changes = task.evidence.changes if task.state == "verified" or task.question else ()
+    for one in sorted(changes, key=lambda one: (not one.failing, one.kind == "kept")):
+        by: Literal["user", "verifier", "plan"] | None = "plan"
+        if one.kind == "kept" or changed_tests.is_approved(state, task, one) or task.question:
+            by = "user" if one.kind != "kept" and changed_tests.is_approved(state, task, one) else None
+        elif changed_tests.needs(state, task, one).ruling:
+            by = "verifier"
+        yield TestChangeReport(
+            task=task.id,
+            test=one.test,
+            kind=one.kind,
+            what=one.what,
+            why=reasons.get(one),
+            was_failing=one.failing,
+            old_form=one.old_form or None,
+            allowed_by=by,
+        )
 
 
 def _follow_ups(state: State) -> list[str]:
@@ -215,9 +284,14 @@ def _follow_ups(state: State) -> list[str]:
 
 def _commands(state: State, run_state: liveness.RunState) -> list[str]:
     commands = [f"loop-engineer diff {state.id}"] if state.files else []
-    if run_state not in ("running", *SUCCESS):
+    for one in state.open_questions:
+        commands += (f"loop-engineer approve {state.id} {one.id}", f'loop-engineer answer {state.id} {one.id} "..."')
+    waits = state.outcome == "blocked" and not state.halt and state.open_questions
+    if run_state not in ("running", *SUCCESS) and not waits:
         more = f" --max-turns {state.max_turns + 10}" if state.turns >= state.max_turns else ""
         commands.append(f"loop-engineer {'run --' if state.run_options else ''}resume {state.id}{more}")
+        if state.final_failure and all(problem.old for problem in state.final_failure.problems):
+            commands.append(f"{commands[-1]} --allow-old-failures")
     if state.worktree and state.files and not state.applied:
         commands.append(f"loop-engineer apply {state.id}")
     return commands

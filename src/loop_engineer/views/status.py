@@ -50,7 +50,9 @@ def status(folder: Folder, state: State, *, new: tuple[int, ...] | None = None, 
         len(state.steps) if new is None else int(now.time * 1e6) % 10**7
     )  # Gemini ends a turn that repeats a command
     then = f"loop-engineer next {folder.id} --after {after}"
-    if state.worktree and now.runner != "alive":  # a host's agents would work in the wrong folder
+    if (
+        state.worktree or (state.unattended and not state.wave and new is None)
+    ) and now.runner != "alive":  # a host's agents would work in the wrong folder
         then = f"loop-engineer run --resume {folder.id}"
     steps = [
         StepStatus(
@@ -70,10 +72,10 @@ def status(folder: Folder, state: State, *, new: tuple[int, ...] | None = None, 
         **loop_fields(folder, state, now),
         root=str(folder.root),
         waiting=waiting,
-        tasks=[TaskSummary(**task_fields(task)) for task in state.tasks.values()],
+        tasks=[TaskSummary(**task_fields(state, task)) for task in state.tasks.values()],
         steps=steps,
         then=None if state.outcome else then,
-        checks=[check.command for check in state.checks],
+        checks=[check.label for check in state.checks],
     )
 
 

@@ -153,4 +153,5 @@ def _lines(state: State) -> Iterator[tuple[object, str]]:
             yield (task.id, number), f"{task.id} sent back by the {failure.by}: {problems}"
         if not task.unfinished:
             yield (task.id, task.state), f"{task.id} {task.state}{f': {task.reason}' if task.reason else ''}"
+    yield from ((one.id, f"{one.id} waits for you: {one.text}") for one in state.open_questions)
     yield from ((text, f"Warning: {text}") for text in state.warnings)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TypeVar
 
 import msgspec
+from msgspec.structs import astuple
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import Response
@@ -23,6 +24,15 @@ T = TypeVar("T")
 
 
 class _Remark(msgspec.Struct, forbid_unknown_fields=True):
+    text: str
+
+
+class _Reply(msgspec.Struct, forbid_unknown_fields=True):
+    question: str | None = None
+
+
+class _Answer(msgspec.Struct, forbid_unknown_fields=True):
+    question: str
     text: str
 
 
@@ -46,6 +56,8 @@ def routes(root: Path, logins: providers.Logins) -> list[BaseRoute]:
         _api("GET", "/loops/{loop}/diff", lambda r: documents.diff(folder(r))),
         _api("GET", "/loops/{loop}/report", lambda r: documents.report_tree(folder(r))),
         _api("POST", "/loops/{loop}/cancel", lambda r: loops.cancel(folder(r))),
+        _api("POST", "/loops/{loop}/approve", lambda r: loops.reply(folder(r), _body(r, _Reply).question)),
+        _api("POST", "/loops/{loop}/answer", lambda r: loops.reply(folder(r), *astuple(_body(r, _Answer)))),
         _api("POST", "/loops/{loop}/steer", steer),
         _api("POST", "/loops/{loop}/resume", lambda r: runs.resume(folder(r), _body(r, api.Request))),
         Mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True)),

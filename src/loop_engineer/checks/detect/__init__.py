@@ -1,5 +1,6 @@
 """Find the checks that a project's own CI would run, from its manifests. No program but git is started."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -60,3 +61,16 @@ def _covers(parent: Folder, outer: Found, folder: Folder, inner: Found) -> bool:
         return True
     reached = outer.tool == inner.tool and folder.path in (outer.reach or ())
     return outer.kind == inner.kind and (reached or folder.is_named(outer.script, parent))
+
+
+def gained(project: Path, known: tuple[Check, ...]) -> tuple[Check, ...]:
+    """Those that are new. The same script under another package manager, or pytest under another Python, is not."""
+    try:
+        return tuple(check for check in detect(project) if _purpose(check) not in map(_purpose, known))
+    except UserError:  # a build file that a task has left half written
+        return ()
+
+
+def _purpose(check: Check) -> tuple[str, str]:
+    found = re.search(r"\b(?:pytest|unittest)\b|^(?:npm|pnpm|yarn|bun) (?:run )?(\S+)$|^cargo test\b", check.command)
+    return check.cwd, (found[1] or found[0]) if found else check.command

@@ -1,12 +1,15 @@
-"""`note`, `steer`, `cancel` and `resume`: a word to a loop from outside."""
+"""A word to a loop from outside: from its user, or from the agent of one of its steps."""
 
+from pathlib import Path
 from typing import Any
 
 import click
 
-from loop_engineer.api import Request, in_host, loops
+from loop_engineer.api import Folder, Request, in_host, loops
 from loop_engineer.api.projects import chosen
-from loop_engineer.cli.options import loop_argument, request_options
+from loop_engineer.base.templates import render
+from loop_engineer.cli.options import json_option, loop_argument, print_json, request_options
+from loop_engineer.views.status import Status
 
 
 @click.command("note", context_settings={"ignore_unknown_options": True})
@@ -41,6 +44,41 @@ def cancel_command(name: str | None) -> None:
 @request_options("init", "resume")
 def resume_command(name: str | None, **fields: Any) -> None:
     """Reopen a loop, with fresh attempts for its skipped and blocked tasks. A limit counts what is already used."""
-    resumed = loops.resume(folder := chosen(name), Request(**fields))
+    resumed = loops.resume(folder := chosen(name), Request(**fields), Path.cwd())
     in_host.follow(folder, resumed)
     print(f"Loop {resumed.loop} is live. Now run: {resumed.then}")
+
+
+@click.command("approve")
+@click.argument("name", metavar="LOOP")
+@click.argument("question", required=False)
+def approve_command(name: str, question: str | None) -> None:
+    """Say yes to a loop's question, such as Q1. With one open question, it need not be named."""
+    _go_on(folder := chosen(name), loops.reply(folder, question))
+
+
+@click.command("answer", context_settings={"ignore_unknown_options": True})
+@click.argument("name", metavar="LOOP")
+@click.argument("question")
+@click.argument("words", metavar="TEXT", nargs=-1, required=True)
+def answer_command(name: str, question: str, words: tuple[str, ...]) -> None:
+    """Answer a loop's question in words. That approves nothing: the task's worker goes on from your answer."""
+    _go_on(folder := chosen(name), loops.reply(folder, question, " ".join(words)))
+
+
+@click.command("gate")
+@click.argument("name", metavar="LOOP")
+@click.argument("step", type=int)
+@json_option
+def gate_command(name: str, step: int, as_json: bool) -> None:
+    """For a worker: what the test guard would say to the files as they stand. It records and runs nothing."""
+    changes = loops.gate(chosen(name), step)
+    print_json({"version": 1, "changes": changes}) if as_json else print(render("gate.txt.j2", changes=changes), end="")
+
+
+def _go_on(folder: Folder, status: Status) -> None:
+    in_host.follow(folder, status)
+    if status.outcome:
+        print(f"Noted. The loop has ended as {status.outcome}; `loop-engineer report {status.loop}` says how to go on.")
+    else:
+        print(f"Noted. Unless something is driving {status.loop} already, run: {status.then}")

@@ -67,6 +67,6 @@ def hook_command(event: str, platform: str) -> None:
     """For the hosts: answer the hook event on stdin. Always exits 0.
 
     `stop` refuses a stop for the conversation that drives a live loop, `bind` learns which conversation that is, and
-    `approve` allows a call of next, status or note.
+    `approve` allows a call of next, status, note or gate.
     """
     hook_entry.answer([event, "--platform", platform])  # `__main__` takes the hosts' own calls straight there

@@ -27,7 +27,9 @@ def named(flags: dict[str, bool]) -> list[str]:
 @host_options
 @click.option("--update", is_flag=True, help="Render the files again for every host that is installed.")
 @click.option("--no-hooks", is_flag=True, help="Leave hooks and plugins out. Loops work without them.")
-@click.option("--allow", is_flag=True, help="Edit the host's settings so that next, status and note need no approval.")
+@click.option(
+    "--allow", is_flag=True, help="Edit the host's settings so that next, status, note and gate need no approval."
+)
 def install_command(project: bool, as_json: bool, **flags: bool) -> None:
     """Install into coding agents. With no host named: Claude Code."""
     options = installs.Options(*(flags[name] for name in installs.Options._fields))

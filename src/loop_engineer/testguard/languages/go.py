@@ -44,8 +44,8 @@ GRAMMAR = Grammar(
 )
 
 
-def read(source: str, path: str) -> list[Unit]:
-    return list(_units(Reader(GRAMMAR, source), parse(tree_sitter_go.language(), source), path))
+def read(source: str, path: str, earlier: str) -> list[Unit]:
+    return list(_units(Reader(GRAMMAR, earlier), parse(tree_sitter_go.language(), source), path))
 
 
 def _runs_tests(main: Node, lines: tuple[Line, ...]) -> bool:

@@ -45,8 +45,8 @@ GRAMMAR = Grammar(
 )
 
 
-def read(source: str, path: str) -> list[Unit]:
-    return list(_scope(Reader(GRAMMAR, source), parse(tree_sitter_java.language(), source), (), ()))
+def read(source: str, path: str, earlier: str) -> list[Unit]:
+    return list(_scope(Reader(GRAMMAR, earlier), parse(tree_sitter_java.language(), source), (), ()))
 
 
 def _scope(reader: Reader, body: Node | None, scope: tuple[str, ...], marks: tuple[Line, ...]) -> Iterator[Unit]:

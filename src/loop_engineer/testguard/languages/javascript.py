@@ -66,7 +66,7 @@ GRAMMAR = Grammar(
 )
 
 
-def read(source: str, path: str) -> list[Unit]:
+def read(source: str, path: str, earlier: str) -> list[Unit]:
     if path.endswith("tsx"):
         language = tree_sitter_typescript.language_tsx()
     else:
@@ -80,7 +80,7 @@ def read(source: str, path: str) -> list[Unit]:
         while node and node.id not in holders:
             holders.add(node.id)
             node = node.parent
-    return list(_scope(Reader(GRAMMAR, source), holders, parts(root), (), ()))
+    return list(_scope(Reader(GRAMMAR, earlier), holders, parts(root), (), ()))
 
 
 def settings(source: str) -> Iterator[tuple[str, str]]:
@@ -154,6 +154,8 @@ def _declaration(
     arguments = parts(call.child_by_field_name("arguments"))
     title = "" if arguments[0].type in _FUNCTIONS else " ".join(text(arguments[0]).split())
     title = _plain(arguments[0]) if arguments[0].type == "string" else title.strip("`")
+    if title and "string" not in arguments[0].type and arguments[0].type != "binary_expression":
+        title = f"${{{title}}}"  # it is made at run time
     options = "".join("".join(text(node).split()) for node in arguments if node.type == "object")
     own = []
     if (

@@ -27,9 +27,9 @@ _Function = ast.FunctionDef | ast.AsyncFunctionDef
 _BODIES = ("body", "handlers", "cases", "orelse", "finalbody")
 
 
-def read(source: str, path: str) -> list[Unit]:
+def read(source: str, path: str, earlier: str) -> list[Unit]:
     tree = parse(source)
-    return list(_Reader(tree).scope(tree.body, (), ()))
+    return list(_Reader(tree, tree if earlier == source else parse(earlier)).scope(tree.body, (), ()))
 
 
 def parse(source: str) -> ast.Module:
@@ -60,7 +60,7 @@ def _cut_out(lines: list[str], at: int) -> None:
 class _Reader:
     """Takes the tree apart as it goes."""
 
-    def __init__(self, tree: ast.Module) -> None:
+    def __init__(self, tree: ast.Module, earlier: ast.Module) -> None:
         self.imports: dict[str, str] = {}
         self.rebound: set[str] = set()  # imported from two places
         self.tables: set[str] = set()
@@ -68,6 +68,7 @@ class _Reader:
             if isinstance(node, ast.Import | ast.ImportFrom):
                 names = _imported(node).items()
                 self.rebound |= {name for name, origin in names if self.imports.setdefault(name, origin) != origin}
+        for node in ast.walk(earlier):
             for table in _iterated(node):
                 self.tables |= {name for name in _uses(table) if not EXPECTATION.search(name)}
 

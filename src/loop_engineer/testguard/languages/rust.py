@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterator
 
 import tree_sitter_rust
-from tree_sitter import Node
+from tree_sitter import Language, Node, Parser
 
-from loop_engineer.testguard.languages import in_test_folder
+from loop_engineer.testguard.languages import is_test_side
 from loop_engineer.testguard.languages.trees import Grammar, Reader, parse, parts, text
 from loop_engineer.testguard.model import Line, Unit
 
 _TEST = re.compile(r"#\[(?:\w+::)*(?:test|rstest|test_case|wasm_bindgen_test|quickcheck)\b")
+_TYPE_AS_MACRO = re.compile(r"\b(str|bool|char|[iuf](?:\d+|size))!(?=\s*[\[({])")  # which the parser does not know
 _LINTS = re.compile(r"#!?\[(?:allow|warn|deny|expect|doc|inline|rustfmt|track_caller|macro_use)\b|#!?\[cfg\(test\)\]")
 
 
@@ -50,12 +51,15 @@ GRAMMAR = Grammar(
 )
 
 
-def read(source: str, path: str) -> list[Unit]:
+def read(source: str, path: str, earlier: str) -> list[Unit]:
     if "test" not in source + path:
         return []
-    root = parse(tree_sitter_rust.language(), source)
-    is_test_code = in_test_folder(path) or bool(re.search(r"(?:^|[/_])tests?\.rs$", path))
-    return list(_scope(Reader(GRAMMAR, source), root, (), (), is_test_code))
+    root = parse(tree_sitter_rust.language(), _TYPE_AS_MACRO.sub(r"\1_!", source))
+    is_test_code = is_test_side(path)
+    units = _scope(Reader(GRAMMAR, earlier), root, (), (), is_test_code)
+    return [
+        unit._replace(lines=tuple(x._replace(text=x.text.replace("_!", "!")) for x in unit.lines)) for unit in units
+    ]
 
 
 def _scope(
@@ -94,3 +98,21 @@ def _marks(reader: Reader, attributes: list[Node]) -> tuple[Line, ...]:
     # Which panic a test expects is an assertion; that it may panic at all lets a failure pass.
     expects = (line._replace(key="should_panic", kind="skip") for line in lines if "should_panic" in line.uses)
     return (*(line._replace(kind="assert") if "should_panic" in line.uses else line for line in lines), *expects)
+
+
+def spliced(code: bytes, tests: bytes) -> bytes:
+    """One version of a file, with the inline tests of another."""
+    kept, _ = _apart(code)
+    return b"\n".join((kept, _apart(tests)[1]))
+
+
+def _apart(source: bytes) -> tuple[bytes, bytes]:
+    code, tests, start, at = [], [], None, 0
+    for node in parts(Parser(Language(tree_sitter_rust.language())).parse(source).root_node):
+        start = node.start_byte if start is None else start
+        if node.type != "attribute_item":
+            if re.search(rb"#\[(?:cfg\((?:all\()?test\b|(?:\w+::)*test\b)", source[start : node.start_byte]):
+                code.append(source[at:start])
+                tests.append(source[start : (at := node.end_byte)])
+            start = None
+    return b"".join([*code, source[at:]]), b"\n".join(tests)

@@ -104,6 +104,12 @@ function form(choices) {
         field("Configuration file", h("input", { name: "config", placeholder: "loop-engineer.yml" })),
         field("Reviewers", h("input", { name: "reviewers", placeholder: "claude, codex" })),
       ),
+      field(
+        "Tests that may change",
+        h("textarea.mono", { name: "may_change_tests", rows: 1, spellcheck: "false" }),
+        "One file, folder or glob a line. Any change to the tests there has your word.",
+      ),
+      option("checkbox", "allow_old_failures", "on", false, "What fails now may go on failing"),
       group(
         "Findings that send work back",
         "inline",
@@ -173,12 +179,9 @@ function order(form) {
     ...given(["goal", "goal_file", "loop_id", "config", "mode", "depth", "stop"], (text) => text.toWellFormed()),
     ...given(["researchers", "check_timeout"], Number),
     ...given(["reviewers"], (text) => text.split(",").filter((spec) => spec.trim())),
-    ...Object.fromEntries(["git", "in_place", "no_check"].map((name) => [name, data.has(name)])),
+    ...Object.fromEntries(["git", "in_place", "no_check", "allow_old_failures"].map((n) => [n, data.has(n)])),
     ...limitsOf(form),
-    checks: data
-      .get("checks")
-      .split("\n")
-      .filter((text) => text.trim()),
+    ...given(["checks", "may_change_tests"], (text) => text.split("\n").filter((line) => line.trim())),
     block_severities: data.getAll("block"),
     provider: all,
     roles,

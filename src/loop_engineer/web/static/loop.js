@@ -64,7 +64,13 @@ function goal(text) {
 }
 
 function standing(loop) {
-  if (loop.state === "running") return cautions.get(loop.loop)?.map((text) => notice("warn", prose(text)));
+  const replies = loop.next.filter((text) => /^loop-engineer (approve|answer) /.test(text)).map((text) => h("p", command(text)));
+  if (loop.state === "running") {
+    return [
+      loop.questions.length > 0 && notice("warn", ...loop.questions.map((one) => h("p", prose(one.text))), ...replies),
+      cautions.get(loop.loop)?.map((text) => notice("warn", prose(text))),
+    ];
+  }
   if (loop.state === "interrupted") {
     return notice(
       "warn",
@@ -75,6 +81,7 @@ function standing(loop) {
   return notice(
     tone(loop.state),
     h("p", prose(loop.reason)),
+    ...replies,
     apply && h("p", "The changes are in a worktree. To bring them into your files: ", command(apply)),
   );
 }

@@ -1,0 +1,60 @@
+"""Give a copy of a project its own dependency folders. Through a link, a run would test and change the user's."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+FOLDERS = ("node_modules", ".venv", "venv", "vendor", "deps", ".dart_tool")
+_MAX_TEXT = 1024 * 1024
+# Where installers write down a project's place.
+_HOLD_PATHS = (
+    *("bin/*", "Scripts/*", "pyvenv.cfg", ".bin/*", ".modules.yaml", ".pnpm-workspace-state*.json"),
+    *(
+        f"{site}/{name}"
+        for site in ("lib/*/site-packages", "Lib/site-packages")
+        for name in ("*.pth", "*.egg-link", "_*editable*.py", "*.dist-info/direct_url.json")
+    ),
+)
+
+
+def copy(source: Path, target: Path, names: Iterable[str]) -> None:
+    """Copy these folders of the project `source` to `target`, and point all that led into the one at the other."""
+    for name in names:
+        shutil.rmtree(target / name, ignore_errors=True)
+        shutil.copytree(source / name, target / name, symlinks=True, ignore_dangling_symlinks=True)
+        moves = {str((source / name).resolve()): str(target / name), str(source): str(target)}
+        for link in _links(target / name):
+            if (leads := moved(old := os.readlink(link), moves)) != old:
+                link.unlink()
+                link.symlink_to(leads)
+        for file in (file for pattern in _HOLD_PATHS for file in (target / name).glob(pattern)):
+            if file.is_file() and not file.is_symlink() and file.stat().st_size <= _MAX_TEXT:
+                text = os.fsdecode(file.read_bytes())
+                if "\0" not in text and (new := moved(text, moves)) != text:
+                    file.chmod(file.stat().st_mode | 0o200)
+                    file.write_bytes(os.fsencode(new))
+
+
+def moved(text: str, moves: Mapping[str, str]) -> str:
+    """The text with each of these folders replaced, where it stands as a whole path or the start of one."""
+    olds = "|".join(map(re.escape, sorted(moves, key=len, reverse=True)))
+    return re.sub(rf"(?<![\w.-])(?:{olds})(?![\w.-])", lambda found: moves[found[0]], text)
+
+
+def stamp(folder: Path) -> int:
+    """Changes when a package is installed or removed."""
+    marks = ("lib/*/site-packages", "Lib/site-packages", ".package-lock.json", ".modules.yaml", ".yarn-*", "*.txt")
+    paths = [path for pattern in marks for path in folder.glob(pattern)]
+    return max(path.stat().st_mtime_ns for path in paths or [folder])
+
+
+def _links(folder: Path) -> Iterator[Path]:
+    with suppress(OSError), os.scandir(folder) as entries:
+        for entry in list(entries):
+            if entry.is_symlink():
+                yield Path(entry.path)
+            elif entry.is_dir():
+                yield from _links(Path(entry.path))
