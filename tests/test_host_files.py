@@ -81,7 +81,7 @@ def test_nothing_pre_approves_a_command_that_chooses_what_we_run(user):
         *json.loads((user / ".gemini/antigravity-cli/settings.json").read_text())["permissions"]["allow"],
         *tomllib.loads((user / ".gemini/policies/loop-engineer.toml").read_text())["rule"][0]["commandPrefix"],
     ]
-    assert all(re.search(r"loop-engineer[ :](next|status|note)\b|\(loop-stack/\*/steps/", rule) for rule in rules)
+    assert all(re.search(r"loop-engineer[ :](next|status|note|gate)\b|\(loop-stack/\*/steps/", rule) for rule in rules)
     assert not (user / ".codex/rules").exists()
     assert not (user / ".cursor/permissions.json").exists()
 

@@ -222,7 +222,7 @@ def test_settings_are_edited_only_with_allow_and_a_rule_that_was_there_stays(pro
     assert settings_file.read_text() == mine
     project.run("install", "--allow")
     assert json.loads(settings_file.read_text())["permissions"]["allow"] == [
-        *(f"Bash(loop-engineer {command} *)" for command in ("next", "status", "note")),
+        *(f"Bash(loop-engineer {command} *)" for command in ("next", "status", "note", "gate")),
         "Edit(loop-stack/*/steps/*.json)",
     ]
     project.run("uninstall")

@@ -133,7 +133,7 @@ class _TaskGate:
             *classify.unpinned(state.pins, changes, runs),
         ]
         whole = self.store.entries(
-            self.runner.tree, (c.path for c in changes if c.kind != "kept" and not may_hold_tests(c.path))
+            self.runner.tree, (c.path for c in changes if c.kind != "kept" and c.path and not may_hold_tests(c.path))
         )
         changes = [structs.replace(c, version=whole[c.path].blob) if c.path in whole else c for c in changes]
         proof, weak, unknown = self._proof(cross, hides=any(change.failing for change in changes))
