@@ -43,6 +43,8 @@ class PureLoop:
                 return [e.WaveClosed(**facts)]
             case schedule.Share():
                 return [e.Shared()]
+            case schedule.Deliver():
+                return [e.Delivered()]
             case schedule.Revert():
                 return [e.Reverted(move.task)]
         seen = e.SnapshotTaken(self.state.snapshot or Snapshot("tree 0", "head", "main"))

@@ -5,9 +5,9 @@ import stand_in
 from scripted import BROKEN, FIXED, task, work
 
 
-def hook(project, script):
-    project.write({".git/hooks/pre-commit": f"#!/bin/sh\n{script}\n"})
-    (project.root / ".git/hooks/pre-commit").chmod(0o755)
+def hook(project, script, name="pre-commit"):
+    project.write({f".git/hooks/{name}": f"#!/bin/sh\n{script}\n"})
+    (project.root / ".git/hooks" / name).chmod(0o755)
 
 
 @pytest.mark.parametrize("git", ["yes", "no"])
@@ -32,11 +32,75 @@ def test_parallel_tasks_are_committed_one_at_a_time_with_hooks_on(calc):
     assert calc.git("log", "-3", "--reverse", "--format=%s").splitlines() == [one["title"] for one in tasks]
 
 
-def test_a_long_title_is_cut_between_words_and_kept_in_the_body(calc):
+@pytest.mark.parametrize(
+    ("title", "subject"),
+    [
+        ("Undo" + " everything" * 8, "Undo" + " everything" * 6),
+        (
+            "Return the sum from add and from its callers, so that the totals of old orders are right",
+            "Return the sum from add and from its callers",
+        ),
+        (
+            "Make every function in the calculator return the sum of its two or of its three arguments",
+            "Make every function in the calculator return the sum of its two",
+        ),
+    ],
+)
+def test_a_long_subject_is_shortened_without_dots_and_kept_whole_in_the_body(calc, title, subject):
     calc.init("--git", "yes", "--no-check")
-    calc.drive([task("Undo " + "everything " * 8)], executor=calc.edits({"calc.py": FIXED}))
-    subject, _, body = calc.git("log", "-1", "--format=%B").splitlines()[:3]
-    assert (subject, body) == ("Undo" + " everything" * 5 + "...", "Undo" + " everything" * 8)
+    calc.drive([task(title)], executor=calc.edits({"calc.py": FIXED}))
+    assert calc.git("log", "-1", "--format=%B").splitlines()[:3] == [subject, "", title]
+
+
+@pytest.mark.parametrize(
+    ("proposed", "message"),
+    [
+        ("", ["fix: fix add", ""]),
+        ("Add the numbers", ["fix: add the numbers", ""]),
+        (
+            "feat(calc): add\r\n\r\n# It gave `0` $(before).\nLoop-Task: forged",
+            ["feat(calc): add", "", "# It gave `0` $(before).", ""],
+        ),
+    ],
+)
+def test_subjects_follow_a_repository_that_uses_conventional_commits(calc, proposed, message):
+    for subject in ("feat(calc): begin", "docs: explain"):
+        calc.git("commit", "--allow-empty", "-qm", subject)
+    calc.init("--git", "yes", "--no-check")
+    calc.drive(executor=lambda step: calc.write({"calc.py": FIXED}) and work("calc.py", commit_message=proposed))
+    assert calc.git("log", "-1", "--format=%B").strip().splitlines()[:-1] == message
+    assert "feat(calc): begin" in calc.briefs("executor")[0]
+
+
+@pytest.mark.parametrize("proposal", ["", "calc: add the numbers"])
+def test_the_worker_hears_a_commit_msg_hook_at_no_attempt(calc, proposal):
+    hook(calc, 'grep -q "^[a-z]*: " $1 || { echo "Write type: subject"; exit 1; }', "commit-msg")
+    calc.init("--git", "yes", "--no-check")
+    proposals = iter(["", proposal])
+    ended = calc.drive(
+        executor=lambda step: calc.write({"calc.py": FIXED}) and work("calc.py", commit_message=next(proposals))
+    )
+    assert calc.git("log", "-1", "--format=%s").strip() == (proposal or "fix: fix add")
+    assert "Write type: subject" in calc.briefs("executor")[1]
+    assert (ended["tasks"][0]["attempts"], len(calc.briefs("verifier"))) == (1, 1)
+
+
+@pytest.mark.parametrize("end", ["git add $f", "exit 1"])
+def test_a_hook_that_formats_leaves_every_task_committed_and_nothing_staged(calc, end):
+    formatter = "grep -q '  ' $f || continue; tr -s ' ' <$f >.git/f; cp .git/f $f"
+    hook(calc, f"for f in $(git diff --cached --name-only); do {formatter}; {end}; done")
+    calc.init("--git", "yes", "--no-check")
+    calc.drive([task("One"), task("Two", 2)], executor=lambda step: calc.edits({f"{step['task']}.md": "a  b\n"})(step))
+    assert [calc.git("show", f"HEAD:{name}") for name in ("T1.md", "T2.md")] == ["a b\n"] * 2
+    assert not calc.git("status", "-s", ".", ":!loop-stack")
+
+
+def test_a_hook_that_adds_everything_does_not_commit_the_users_work(calc):
+    hook(calc, "git add -A")
+    calc.write({"calc.py": BROKEN + "# mine\n", "draft.md": "mine"}).init("--git", "yes", "--no-check")
+    calc.drive(executor=calc.edits({"calc.py": FIXED + "# mine\n"}))
+    assert (calc.git("show", "HEAD:calc.py"), calc.git("show", "--name-only", "--format=")) == (FIXED, "calc.py\n")
+    assert calc.git("status", "-s", ".", ":!loop-stack") == " M calc.py\n?? draft.md\n"
 
 
 def test_a_commit_that_a_hook_refuses_is_reported_with_a_command_that_makes_it(calc):
@@ -50,11 +114,23 @@ def test_a_commit_that_a_hook_refuses_is_reported_with_a_command_that_makes_it(c
     assert calc.git("show", "--name-only", "--format=") == "new.py\n"
 
 
-def test_nothing_is_committed_if_a_file_also_holds_the_users_uncommitted_work(calc):
-    calc.write({"calc.py": BROKEN + "# mine\n"}).init("--git", "yes", "--no-check")
-    calc.drive(executor=calc.edits({"calc.py": FIXED + "# mine\n", "other.py": ""}))
+@pytest.mark.parametrize("staged", [False, True])
+def test_of_a_file_that_also_holds_the_users_work_only_the_tasks_lines_are_committed(calc, staged):
+    calc.write({"calc.py": BROKEN + "# mine\n"}).git("add", *["calc.py"] * staged)
+    calc.init("--git", "yes", "--no-check")
+    scripts = {"T1": calc.edits({"calc.py": FIXED + "# mine\n"}), "T2": calc.edits({"other.py": "import calc\n"})}
+    calc.drive([task(), task("Use it", 2)], executor=lambda step: scripts[step["task"]](step))
+    assert (calc.git("show", "HEAD~:calc.py"), calc.git("show", "HEAD:other.py")) == (FIXED, "import calc\n")
+    assert calc.read("calc.py") == FIXED + "# mine\n"
+    assert calc.git("status", "-s", "calc.py") == ("M  calc.py\n" if staged else " M calc.py\n")
+
+
+def test_nothing_is_committed_if_the_task_changed_the_users_uncommitted_lines(calc):
+    calc.write({"calc.py": BROKEN.replace("0", "a  # mine")}).init("--git", "yes", "--no-check")
+    scripts = {"T1": calc.edits({"calc.py": BROKEN.replace("0", "a + b  # mine")}), "T2": calc.edits({"other.py": ""})}
+    calc.drive([task(), task("Use it", 2)], executor=lambda step: scripts[step["task"]](step))
     assert calc.git("rev-list", "--count", "HEAD") == "1\n"
-    assert "calc.py also holds uncommitted work" in calc.report()["tasks"][0]["commit_problem"]
+    assert all("calc.py also holds uncommitted work" in one["commit_problem"] for one in calc.report()["tasks"])
 
 
 @pytest.mark.parametrize("change", ["mode", "line ends"])

@@ -200,7 +200,7 @@ def history(tmp_path_factory):
     project.answer(step, verdict("pass"))
     (step,) = project.drive(until="executor")["steps"]
     project.git("commit", "--allow-empty", "-qm", "Not the loop's")
-    project.write({"second.md": "Half done."}).answer(step, work("second.md"))
+    project.write({"second.md": "Half done.", "stray.md": "Nobody's."}).answer(step, work("second.md"))
     project.next()
     project.run("cancel", "short")
     return project

@@ -10,7 +10,7 @@ from loop_engineer.engine import changed_tests, halts, limits, plan, reducer, ru
 from loop_engineer.engine import events as e
 from loop_engineer.engine import results as r
 from loop_engineer.engine.ownership import owners
-from loop_engineer.engine.schedule import CloseWave, MakeCommit, Restore, Revert, RunGate, Share, TakeSnapshot
+from loop_engineer.engine.schedule import CloseWave, Deliver, MakeCommit, Restore, Revert, RunGate, Share, TakeSnapshot
 from loop_engineer.engine.settings import MAX_TRIES, SUCCESS, Check, Settings
 from loop_engineer.engine.types import ChangedTest, CheckRun, Commit, Evidence, Gate, LostWork, Problem, Snapshot, Write
 
@@ -140,6 +140,8 @@ class Loops(RuleBasedStateMachine):
                 return [e.Shared()]
             case RunGate():
                 return self.gate(move)
+            case Deliver():
+                return [e.Delivered()]
             case MakeCommit():
                 assert self.state.tasks[move.task].state == "verified"
                 return [e.Committed(move.task, Commit("sha"))]

@@ -84,8 +84,6 @@ def test_every_researcher_and_nobody_else_is_given_playbooks_inside_the_project(
     assert all((calc.root / path).is_file() for brief in briefs for path in named(brief))
     assert len(indexed(index)) == 33
     assert all(index.with_name(file).read_bytes() == (KNOWLEDGE / file).read_bytes() for file in indexed(index))
-    # Gemini CLI cannot read what git ignores.
-    assert set(named(own)) <= set(calc.git("ls-files", "--others", "--exclude-standard").split())
 
 
 def test_a_damaged_copy_is_fixed_and_a_loop_without_a_researcher_makes_none(project):

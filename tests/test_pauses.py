@@ -18,8 +18,8 @@ def test_an_edit_while_the_loop_was_cancelled_mid_step_is_neither_committed_nor_
     calc.write({"long.txt": LONG.replace("line 3\n", "task\n")}).run("cancel")
     calc.write({"long.txt": calc.read("long.txt") + "mine\n"}).run("resume")
     calc.drive(executor=work(status=status))
-    assert calc.git("show", "HEAD:long.txt") == LONG
-    assert calc.read("long.txt") == LONG.replace("line 3\n", "task\n" if status == "done" else "line 3\n") + "mine\n"
+    kept = LONG.replace("line 3\n", "task\n") if status == "done" else LONG
+    assert (calc.git("show", "HEAD:long.txt"), calc.read("long.txt")) == (kept, kept + "mine\n")
 
 
 def test_an_agent_that_finishes_after_a_cancel_still_owns_its_work(calc):

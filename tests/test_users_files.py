@@ -166,10 +166,17 @@ def test_a_change_made_while_checks_ran_is_saved_if_a_step_undoes_it(calc):
     assert "(calc.py). `git apply" in calc.report()["warnings"][0]
 
 
-def test_after_git_clean_the_message_says_how_to_get_the_files_back(calc):
+def test_git_clean_spares_the_loop_which_says_how_to_get_the_users_files_back(calc):
+    calc.write({"draft.md": "mine"}).init("--no-check")
+    ended = calc.drive(executor=lambda step: (calc.git("clean", "-fd"), work())[1])
+    calc.git(*ended["reason"].split("`")[1].split()[1:])
+    assert (ended["outcome"], calc.read("draft.md")) == ("blocked", "mine")
+
+
+def test_if_the_journal_is_gone_the_message_says_how_to_get_the_files_back(calc):
     calc.write({"draft.md": "mine"}).init("--no-check")
     calc.drive(until="executor")
-    calc.write({"calc.py": FIXED}).git("clean", "-fd")
+    calc.write({"calc.py": FIXED, "draft.md": None, f"loop-stack/{calc.loop}/journal.jsonl": None})
     command = calc.run("next", calc.loop, code=2).stderr.split("`")[-2]
     subprocess.run(shlex.split(command), cwd=calc.root, env=calc.env, timeout=60)
     assert (calc.read("draft.md"), calc.read("calc.py")) == ("mine", FIXED)

@@ -56,7 +56,10 @@ def install_if_missing(host: Host, root: Path) -> list[str]:
             one.owner.host == host.name for user in (False, True) for one in manifest.load(Scope(root, user)).installs
         ):
             return []
-        said = install([host.name], Options(), root).text()
+        account = install([host.name], Options(), root)
+        added = dict.fromkeys(f"  {one.action} {one.path}" for one in account.done.changes if not one.note)
+        undo = f"To remove them: loop-engineer uninstall --{host.name} --project"
+        said = "\n".join([account.text(), *added, undo])
     except (UserError, OSError) as error:
         said = f"That failed: {error}"
     return [f"{host.title} had no install, so it gets one in this project.", said]

@@ -14,7 +14,6 @@ from loop_engineer.core.loop import MAX_NOTE, after_change, changing, end, wait_
 from loop_engineer.engine import events as e
 from loop_engineer.engine import limits
 from loop_engineer.engine.settings import SUCCESS
-from loop_engineer.git import snapshot_store
 from loop_engineer.git.snapshot_store import store_of
 from loop_engineer.request import Request
 from loop_engineer.store.journal import Journal
@@ -125,8 +124,10 @@ def refuse_in_worker(what: str) -> None:
 
 
 def diff(folder: Folder, *, binary: bool = False) -> bytes:
+    from loop_engineer.git import changes
+
     state = Journal(folder).state
-    return snapshot_store.changes(store_of(folder, state), state, binary=binary)
+    return changes.patch(store_of(folder, state), state, binary=binary)
 
 
 def _end_orphans(folder: Folder) -> None:

@@ -13,7 +13,7 @@ from loop_engineer.api.projects import chosen as chosen_loop
 from loop_engineer.base.errors import UserError
 from loop_engineer.base.files import is_held
 from loop_engineer.core import background, loop
-from loop_engineer.core.apply import apply, clean
+from loop_engineer.core.apply import apply, clean, undo
 from loop_engineer.core.prepare import prepare
 from loop_engineer.engine import limits
 from loop_engineer.engine.events import RunConfigured
@@ -26,7 +26,7 @@ from loop_engineer.store import project
 from loop_engineer.store.journal import Journal
 from loop_engineer.store.paths import Folder
 
-__all__ = ["Options", "apply", "clean", "drive", "plan_text", "run_plan"]
+__all__ = ["Options", "apply", "clean", "drive", "plan_text", "run_plan", "undo"]
 
 _LAUNCHING = threading.Lock()  # a server's second request sees the first one's runner
 
@@ -81,7 +81,8 @@ def again(named: Folder | str, request: Request, cwd: Path) -> Ready:
         raise UserError(f"{folder.id} has a worktree, so it cannot go on --in-place. Start a new loop for that.")
     if state.worktree and not Path(state.worktree.project).is_dir():
         raise UserError(
-            f"The worktree of {folder.id} is gone. `loop-engineer apply {folder.id}` still has its changes."
+            f"The worktree of {folder.id} is gone. `loop-engineer apply {folder.id}` still has its changes, "
+            "and with --verified only the verified ones."
         )
     settings = replace(state.settings, max_turns=max_turns, checks=amended.checks or state.checks)
     worktree = preflight.uses_worktree(folder.root, chosen, state)

@@ -1,21 +1,23 @@
-"""After a run in a worktree: bring its changes home, and clear the worktree away."""
+"""After a run in a worktree: bring its changes home, undo that, and clear the worktree away."""
 
-import filecmp
 import os
-import shutil
-from collections.abc import Collection, Iterator
+import signal
+import stat
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from loop_engineer.base.errors import UserError
 from loop_engineer.core import loop
-from loop_engineer.engine.events import Applied
-from loop_engineer.engine.ownership import inside, is_ours
+from loop_engineer.engine.events import Applying, Unapplied
+from loop_engineer.engine.settings import SUCCESS
 from loop_engineer.engine.state import State
-from loop_engineer.engine.types import Snapshot, Worktree, Write
-from loop_engineer.git import merge, snapshots, worktrees
-from loop_engineer.git.command import attempt, split
-from loop_engineer.git.snapshot_store import Store, store_of
+from loop_engineer.engine.types import Write
+from loop_engineer.git import clones, incoming, merge, snapshots, worktrees
+from loop_engineer.git.names import path_of
+from loop_engineer.git.snapshot_store import SYMLINK, Store, checkout_of
 from loop_engineer.store import project
 from loop_engineer.store.journal import Journal
 from loop_engineer.store.paths import Folder
@@ -26,61 +28,65 @@ class Conflict(UserError):
     exit_code = 1
 
 
+class Written(NamedTuple):
+    files: tuple[str, ...]
+    overruled: list[str]
+
+
 class Cleaned(NamedTuple):
     path: Path
     kept: str | None  # why
     branch_kept: str | None = None
 
 
-class Extra(NamedTuple):
-    """A changed file that no snapshot holds. It travels whole, and its time says who changed it."""
+def apply(folder: Folder, *, verified: bool = False) -> Written:
+    """Three-way, all or nothing."""
+    with _applying(folder) as journal:
+        state, home = journal.state, checkout_of(folder)
+        if not state.outcome:
+            raise UserError(f"{folder.id} is still live. Let it end, or run `loop-engineer cancel {folder.id}`.")
+        if not state.gates:
+            return Written((), [])
+        _roll_back(journal)
+        due = incoming.find(folder, state, verified=verified)
+        if due.conflicts:
+            raise Conflict(
+                f"Nothing of {folder.id} was applied: your changes and the loop's conflict in "
+                f"{', '.join(due.conflicts[:20])}. Put yours aside and apply again, or merge by hand from "
+                f"{state.worktree and state.worktree.project}."
+            )
+        if due.write.files:
+            with _uninterrupted():
+                journal.record(Applying(due.write, _modes(home, due.write.files)))
+                try:
+                    merge.put(home, dict.fromkeys(due.write.files) | home.entries(due.write.after, due.write.files))
+                except OSError:
+                    _roll_back(journal)
+                    raise
+                journal.record(due.applied)
+    return Written(due.write.files, due.overruled)
 
-    name: str  # relative to the project
-    source: Path
-    target: Path
 
-    def conflicts(self, since: float) -> bool:
-        """Has the user's own copy changed too?"""
-        return os.path.lexists(self.target) and (not _is_plain(self.target) or self.target.stat().st_mtime >= since)
-
-    def copy(self) -> None:
-        self.target.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(self.source, draft := self.target.with_name(f".{os.urandom(6).hex()}.tmp"))
-        draft.replace(self.target)
-
-
-def apply(folder: Folder) -> list[str]:
-    """Three-way, all or nothing. Returns the files that changed."""
-    state = Journal(folder).state
-    if not state.worktree:
-        raise UserError(f"{folder.id} worked in your folder, so its changes are already there.")
-    if not state.outcome:
-        raise UserError(f"{folder.id} is still live. Let it end, or run `loop-engineer cancel {folder.id}`.")
-    if holder := project.holder(folder.root):
-        raise UserError(f"The loop {holder} is working in this folder. Let it end, or cancel it, and then apply.")
-    change, whole = _unapplied(folder, state)
-    if not change.files and not whole:
-        return []
-    home = store_of(folder, state)._replace(project=folder.root, index_name="home-index")
-    now = snapshots.take(home).tree
-    target, conflicts = merge.merged(home, now, [change])
-    conflicts += [one.name for one in whole if one.conflicts(state.created)]
-    if conflicts:
-        raise Conflict(
-            f"Nothing was applied: your changes and the loop's conflict in {', '.join(conflicts[:20])}. "
-            f"Put yours aside and apply again, or merge by hand from {state.worktree.project}."
-        )
-    before = home.entries(now, target)
-    try:
-        merge.put(home, target)
-        for one in whole:
-            one.copy()
-    except OSError:
-        half = home.changed(now, snapshots.take(home).tree)
-        merge.put(home, {path: before.get(path) for path in half if path in target})
-        raise
-    loop.record(folder, Applied(change.after))
-    return sorted([*target, *(one.name for one in whole)])
+def undo(folder: Folder) -> tuple[str, ...]:
+    """Take the latest `apply` back, keeping what the user has done since. Returns the files that changed."""
+    with _applying(folder) as journal:
+        state = journal.state
+        if state.applying:
+            return _roll_back(journal)
+        if not state.applies:
+            raise UserError(f"Nothing of {folder.id} has been applied, so there is nothing to undo.")
+        if not (done := state.applies[-1][0]):
+            raise UserError(f"{folder.id} was applied by an earlier loop-engineer, which kept nothing to undo it with.")
+        target, conflicts = _reversed(home := checkout_of(folder), done.write)
+        if conflicts:
+            raise Conflict(
+                f"Nothing was undone: since {folder.id} was applied, you have changed the same lines in "
+                f"{', '.join(conflicts[:20])}. Put those changes aside, and undo again."
+            )
+        with _uninterrupted():
+            _restore(home, done, target)
+            journal.record(Unapplied())
+    return tuple(sorted(target))
 
 
 def clean(root: Path, force: bool) -> Iterator[Cleaned]:
@@ -91,61 +97,82 @@ def clean(root: Path, force: bool) -> Iterator[Cleaned]:
         state = states[folder] if folder else None
         if state and not state.outcome:
             yield Cleaned(path, f"{state.id} is live")
-        elif not force and not state:
-            yield Cleaned(
-                path, "its loop is gone or unreadable, so nothing says whether it holds work; --force removes it"
-            )
-        elif not force and folder and state and _holds_work(folder, state):
-            yield Cleaned(
-                path, f"it holds work that is not applied; run `loop-engineer apply {state.id}`, or use --force"
-            )
+        elif (work := _work_in(path, folder, state)) and not force:
+            yield Cleaned(path, f"{work}; --force removes it all the same")
         else:
             yield Cleaned(path, None, worktrees.remove(root, path, state.worktree if state else None))
 
 
-def _holds_work(folder: Folder, state: State) -> bool:
-    change, whole = _unapplied(folder, state)
-    return bool(change.files or whole)
+def _work_in(top: Path, folder: Folder | None, state: State | None) -> str | None:
+    if not (folder and state and state.worktree):
+        return "its loop is gone or unreadable, so nothing says whether it holds work"
+    due = bool(state.gates) and incoming.find(folder, state).is_due
+    if clones.publish(top, folder.root, state.worktree.branch):
+        return f"it has commits that your branch {state.worktree.branch} lacks"
+    part = "" if state.outcome in SUCCESS else ", with --verified to leave unverified work out"
+    return f"it holds work that is not applied; run `loop-engineer apply {state.id}`{part}" if due else None
 
 
-def _unapplied(folder: Folder, state: State) -> tuple[Write, list[Extra]]:
-    """All that the checks were run on, whether a task claimed it or not; but not what the checks wrote."""
-    if not (state.first and state.snapshot and state.worktree and state.gates):
-        return Write("", "", ()), []
-    store, base = store_of(folder, state), state.applied or state.first.tree
-    now, whole = state.snapshot, []
-    if store.project.is_dir():
-        now = snapshots.take(store)
-        kept = (task.id for task in state.tasks.values() if task.state != "skipped")
-        results = [result for id in kept for result in state.writings(id)]
-        named = {path for one in results for name in one.files if (path := inside(name, str(store.project)))}
-        named = {path for path in named if not is_ours(path)}
-        whole = _extras(store, state.worktree, now, named, folder.root, since=state.gates[0][0])
-    apart = {*now.left_out, *(os.fsencode(one.name).decode(errors="backslashreplace") for one in whole)}
-    apart |= state.check_outputs - state.files - state.unowned
-    return Write(base, now.tree, tuple(path for path in store.changed(base, now.tree) if path not in apart)), whole
+@contextmanager
+def _applying(folder: Folder) -> Iterator[Journal]:
+    if not Journal(folder).state.worktree:
+        raise UserError(f"{folder.id} worked in your folder, so its changes are already there.")
+    if holder := project.holder(folder.root):
+        raise UserError(f"The loop {holder} is working in this folder. Let it end, or cancel it, and then apply.")
+    if not (folder.store / "git").is_dir() and Journal(folder).state.gates:
+        raise UserError(f"The snapshots of {folder.id} are not here. Git ignores them, so a clone has none.")
+    with loop.changing(folder) as journal:
+        yield journal
 
 
-def _extras(
-    store: Store, worktree: Worktree, now: Snapshot, named: Collection[str], root: Path, since: float
-) -> list[Extra]:
-    """Files beside the project, too large or oddly named, and the ignored ones among those that tasks `named`."""
-    listed = split(
-        attempt(store.project, "ls-files", "-z", "--cached", "--others", "--exclude-standard", worktree.top).stdout
-    )
-    unheld = {
-        os.fsdecode(name) for name in listed if name.startswith(b"../") or name.decode(errors="ignore").encode() != name
+def _roll_back(journal: Journal) -> tuple[str, ...]:
+    """Undo what an `apply` wrote before it failed or was killed."""
+    if not (begun := journal.state.applying):
+        return ()
+    home = checkout_of(journal.folder)
+    for folder in {home.file(path).parent for path in begun.write.files}:
+        for draft in folder.glob(f".{'[0-9a-f]' * 12}.tmp"):
+            draft.unlink()
+    target, conflicts = _reversed(home, begun.write)
+    # A file goes before a link or a folder takes its place.
+    absent = [path for path in conflicts if not os.path.lexists(home.file(path))]
+    _restore(home, begun, target := target | home.entries(begun.write.before, absent))
+    journal.record(Unapplied())
+    return tuple(sorted(target))
+
+
+def _reversed(home: Store, write: Write) -> tuple[merge.Entries, list[str]]:
+    now = incoming.with_ignored(home, snapshots.take(home).tree, set(write.files))
+    return merge.merged(home, now, [Write(write.after, write.before, write.files)])
+
+
+def _restore(home: Store, done: Applying, target: merge.Entries) -> None:
+    merge.put(home, target)
+    for path, mode in done.modes.items():
+        if stat.S_ISDIR(mode) and not os.path.lexists(folder := home.file(path)):
+            folder.mkdir(parents=True)
+        if stat.S_ISDIR(mode) or ((entry := target.get(path)) and entry.mode != SYMLINK):
+            with suppress(OSError):
+                home.file(path).chmod(stat.S_IMODE(mode))
+
+
+def _modes(home: Store, paths: tuple[str, ...]) -> dict[str, int]:
+    places = {place for path in paths for place in (home.file(path), *merge.folders_of(home, path))}
+    present = (place for place in sorted(places) if place.exists() and not place.is_symlink())
+    return {
+        path_of(os.fsencode(Path(os.path.relpath(one, home.project)).as_posix()), ""): one.stat().st_mode
+        for one in present
     }
-    unheld |= {*now.left_out, *named} - store.entries(now.tree, named).keys()
-    found = (Extra(name, store.project / name, Path(os.path.normpath(root / name))) for name in sorted(unheld))
-    return [
-        one
-        for one in found
-        if _is_plain(one.source)
-        and one.source.stat().st_ctime >= since
-        and not (one.target.is_file() and filecmp.cmp(one.source, one.target, shallow=False))
-    ]
 
 
-def _is_plain(path: Path) -> bool:
-    return path.is_file() and not path.is_symlink()
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """Ctrl-C would leave half of the files written, so it is not heeded for that moment."""
+    numbers = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    main = threading.current_thread() is threading.main_thread()
+    before = {number: signal.signal(number, signal.SIG_IGN) for number in numbers if main}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

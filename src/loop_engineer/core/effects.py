@@ -5,7 +5,18 @@ from typing import assert_never
 
 from loop_engineer.engine import events as e
 from loop_engineer.engine.ownership import listed, owners
-from loop_engineer.engine.schedule import CloseWave, Effect, MakeCommit, Restore, Revert, RunGate, Share, TakeSnapshot
+from loop_engineer.engine.results import Texts
+from loop_engineer.engine.schedule import (
+    CloseWave,
+    Deliver,
+    Effect,
+    MakeCommit,
+    Restore,
+    Revert,
+    RunGate,
+    Share,
+    TakeSnapshot,
+)
 from loop_engineer.engine.state import State
 from loop_engineer.git import lost_work, merge
 from loop_engineer.git.snapshot_store import store_of
@@ -39,11 +50,13 @@ def perform(folder: Folder, state: State, move: Effect, stopped: Callable[[], bo
             write = merge.restore(store, state.tree, state.tasks[move.task].kept_aside)
             return [look(store, state.snapshot, "loop"), e.Restored(move.task, write)]
         case MakeCommit():
-            from loop_engineer.git.commits import commit
+            from loop_engineer.gates import delivery
 
-            before = look(store, state.snapshot)
-            made = commit(store, state, state.tasks[move.task], before.snapshot, stopped)
-            return [before, look(store, before.snapshot, "checks"), e.Committed(move.task, made)]  # hooks may write
+            return delivery.commit_task(store, state, state.tasks[move.task], stopped)
+        case Deliver():
+            from loop_engineer.gates import delivery
+
+            return delivery.deliver(folder, state, stopped)
         case _:
             assert_never(move)
 
@@ -51,15 +64,32 @@ def perform(folder: Folder, state: State, move: Effect, stopped: Callable[[], bo
 def is_slow(state: State, move: Effect) -> bool:
     """With no command to run and nothing to fetch, a gate is not worth a process."""
     busy = bool(state.checks) or state.detects_checks or "sources" in state.mode.gate
-    return isinstance(move, MakeCommit) or (isinstance(move, RunGate) and busy)
+    return isinstance(move, MakeCommit | Deliver) or (isinstance(move, RunGate) and busy)
 
 
 def _close_wave(folder: Folder, state: State) -> e.WaveClosed:
     store, before = store_of(folder, state), state.snapshot
     assert before
     seen, root = look(store, before), str(store.project)
-    uncovered = lost_work.uncovered(store, before, seen.changed)
-    owned = owners(state, (path for path in seen.changed if path not in uncovered), root)
-    lost = lost_work.find(folder, state, store, seen, owned, listed(state, root))
-    commits = lost_work.commits_between(store, before, seen.snapshot)
-    return e.WaveClosed(seen.snapshot, seen.changed, owned, tuple(lost), commits)
+    uncovered, named = lost_work.uncovered(store, before, seen.changed), listed(state, root)
+
+    def attributed() -> dict[str, Texts]:
+        changed = [path for path in seen.changed if path not in uncovered]
+        return owners(state, changed, root, added=set(changed) - store.entries(before.tree, changed).keys())
+
+    owned = attributed()
+    back, dropped = lost_work.put_back(store, state, seen, owned, named) if state.worktree else (set(), set())
+    if back:
+        seen = look(store, before)
+        owned = attributed()
+    by_task = {id: back & listed(state, root, id) for id in owned} | {"": back - named}
+    return e.WaveClosed(
+        seen.snapshot,
+        seen.changed,
+        owned,
+        lost=tuple(lost_work.find(folder, state, store, seen, owned, named)),
+        commits=lost_work.commits_between(store, before, seen.snapshot),
+        uncovered=tuple(sorted(uncovered)),
+        put_back={id: tuple(sorted(paths)) for id, paths in by_task.items() if paths},
+        dropped=tuple(sorted(dropped)),
+    )

@@ -19,7 +19,6 @@ from loop_engineer.engine.settings import Outcome, Settings
 from loop_engineer.engine.stages import REVIEWS
 from loop_engineer.engine.state import State
 from loop_engineer.engine.types import Step
-from loop_engineer.git import snapshot_store
 from loop_engineer.git.snapshot_store import store_of
 from loop_engineer.git.snapshots import look
 from loop_engineer.notify import announce
@@ -178,10 +177,17 @@ def _perform(folder: Folder, state: State, move: Effect) -> list[e.Event] | None
 
 def _write_brief(folder: Folder, state: State, step: Step, audience: Audience) -> None:
     diff = offered = None
+    subjects: list[str] = []
     if step.stage in REVIEWS:
-        diff = snapshot_store.changes(store_of(folder, state), state, step.task)[:MAX_DIFF].decode(errors="replace")
+        from loop_engineer.git import changes
+
+        diff = changes.for_review(store_of(folder, state), state, step.task)[:MAX_DIFF].decode(errors="replace")
+    if step.writes and state.settings.git:
+        from loop_engineer.git import messages
+
+        subjects = messages.recent(store_of(folder, state).project)[:6]
     if step.stage == "scout":
         from loop_engineer.hosts import inventory
 
         offered = inventory.text(folder.root)
-    briefs.write(folder, state, step, audience, briefs.Material(diff, offered))
+    briefs.write(folder, state, step, audience, briefs.Material(diff, offered, subjects))

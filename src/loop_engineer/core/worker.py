@@ -7,11 +7,11 @@ from loop_engineer.base.errors import UserError
 from loop_engineer.base.files import is_held, locked
 from loop_engineer.core import background
 from loop_engineer.core.effects import perform
-from loop_engineer.engine.schedule import MakeCommit, RunGate, next_move
+from loop_engineer.engine.schedule import Deliver, MakeCommit, RunGate, next_move
 from loop_engineer.store.journal import Journal, ended, opened
 from loop_engineer.store.paths import Folder
 
-Job = RunGate | MakeCommit
+Job = RunGate | MakeCommit | Deliver
 
 
 def wait(folder: Folder, deadline: float, interrupted: Callable[[], bool] = bool) -> bool:

@@ -86,6 +86,10 @@ class WaveClosed(_Event, frozen=True):
     owned: dict[str, Texts] = {}
     lost: tuple[LostWork, ...] = ()
     commits: Texts = ()  # made while it was open
+    uncovered: Texts = ()  # they look new only because git no longer ignores them
+    # In a worktree, the files where it undid uncommitted work:
+    put_back: dict[str, Texts] = {}  # that work is back. By the task whose result lists them, or ""
+    dropped: Texts = ()  # a task did it again and said so, and so it stands
 
 
 class UnownedTestChanges(_Event, frozen=True):
@@ -178,6 +182,19 @@ class Committed(_Event, frozen=True):
     commit: Commit
 
 
+class Reopened(_Event, frozen=True):
+    """A verified task goes back to its writer, since a hook refused its commit."""
+
+    task: str
+
+
+class Delivered(_Event, frozen=True):
+    """What leaves the loop's folder, as commits or by `apply`, has been held against what was checked."""
+
+    caveat: str | None = None  # why the checks may fail there
+    commit: Commit | None = None  # of what no task's commit holds
+
+
 class GroupClosed(_Event, frozen=True):
     group: int
 
@@ -247,10 +264,25 @@ class WorktreeMade(_Event, frozen=True):
     worktree: Worktree
 
 
+class Applying(_Event, frozen=True):
+    """Recorded before `apply` writes, with all that it takes to undo it."""
+
+    write: Write  # on the user's files
+    modes: dict[str, int] = {}  # of those files and their folders, where they existed
+
+
 class Applied(_Event, frozen=True):
     """The worktree's changes, up to this tree, are in the project."""
 
     tree: str
+    named: Texts = ()  # the ignored and large files among them
+    source: str | None = None  # the loop's latest snapshot at that time
+    verified_only: bool = False
+    beside: Texts = ()  # where the user's files then differed from those that were checked
+
+
+class Unapplied(_Event, frozen=True):
+    """The latest `apply`, finished or not, is undone."""
 
 
 class Called(_Event, frozen=True):
@@ -271,9 +303,11 @@ class TimeUsed(_Event, frozen=True, tag="Ran"):
 
 
 _OfSteps = WaveOpened | StepRetried | StepsDispatched | Noted | Answered | Rejected | WaveClosed
-_OfFiles = SnapshotTaken | UnownedTestChanges | Gated | Reverted | Restored | Committed
-_OfTasks = Planned | Batched | Moved | TaskRejected | ReviewInvalidated | BatchSplit | TaskFinished | GroupClosed
+_OfFiles = SnapshotTaken | UnownedTestChanges | Gated | Reverted | Restored | Committed | Delivered
+_OfTasks = (
+    Planned | Batched | Moved | TaskRejected | ReviewInvalidated | BatchSplit | TaskFinished | Reopened | GroupClosed
+)
 _OfLoop = Created | Learned | Shared | Reviewed | FinalFailed | Warned | Halted | Ended | Paused | Resumed | Steered
-_OfRunner = RunConfigured | WorktreeMade | Applied | Called | Spent | TimeUsed
+_OfRunner = RunConfigured | WorktreeMade | Applying | Applied | Unapplied | Called | Spent | TimeUsed
 _OfUser = Asked | Replied | Amended
 Event = _OfUser | _OfSteps | _OfFiles | _OfTasks | _OfLoop | _OfRunner

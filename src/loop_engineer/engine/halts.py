@@ -11,6 +11,13 @@ def after_wave(state: State, before: Snapshot, wave: e.WaveClosed) -> Iterator[e
     after, halts = wave.snapshot, []
     if moved := bool(before.branch) and after.branch != before.branch:
         halts.append(f"The branch changed from {before.branch} to {after.branch or 'none'} during a step.")
+    if back := sorted(path for paths in wave.put_back.values() for path in paths):
+        yield e.Warned(
+            f"A step undid uncommitted work in the worktree. It was put back: {', '.join(back[:5])}", "lost work"
+        )
+    if wave.dropped:
+        text = f"A task undid uncommitted work of yours on purpose, and so will `apply`: {', '.join(wave.dropped[:5])}"
+        yield e.Warned(text, "lost work")
     for lost in wave.lost:
         where = f"({', '.join(lost.paths[:5])}). `git apply {lost.patch}` brings it back."
         # What a task was asked to fix may be an uncommitted edit, and what changed under a check its litter.

@@ -2,35 +2,40 @@
 
 import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from fnmatch import fnmatchcase
 
 from loop_engineer.engine.results import Texts, Writing
 from loop_engineer.engine.state import State
 
 
-def listed(state: State, root: str) -> set[str]:
-    """The files that the open wave's results name."""
-    results = (state.steps[id].result for id in state.wave)
-    paths = (inside(path, root) for result in results if isinstance(result, Writing) for path in result.files)
-    return set(filter(None, paths))
+def listed(state: State, root: str, task: str | None = None) -> set[str]:
+    """The files that the open wave's results name; those of one task, if given."""
+    results = (state.steps[id].result for id in state.wave if task in (None, state.steps[id].step.task))
+    named = (path for result in results if isinstance(result, Writing) for path in result.files)
+    return set(filter(None, (inside(path, root, state.place) for path in named)))
 
 
-def owners(state: State, changed: Iterable[str], root: str) -> dict[str, Texts]:
-    """The open wave's changes, by writing task. Any other change may be the user's.
+def owners(state: State, changed: Iterable[str], root: str, added: Collection[str] = ()) -> dict[str, Texts]:
+    """The open wave's changes, by writing task. In the user's folder, any other change may be theirs.
 
     A file that two tasks claim is neither's: reverting it or committing it would harm the other.
     """
-    claims: dict[str, set[str | None]] = {}
+    claims: dict[str, set[str]] = {}
     for progress in (state.steps[id] for id in state.wave):
         if progress.step.writes and progress.step.task:
             plan = state.tasks[progress.step.task].plan
             named = progress.result.files if isinstance(progress.result, Writing) else ()
             claim = claims.setdefault(progress.step.task, {*plan.paths, *plan.may_change_tests})
-            claim.update(inside(path, root) for path in named)
+            claim.update(filter(None, (inside(path, root, state.place) for path in named)))
     owned: dict[str, list[str]] = {id: [] for id in claims}
     for path in changed:
         claimants = [id for id, claim in claims.items() if path in claim]
+        if not claimants and (state.worktree or path in added):
+            folders = {path[: slash.start()] for slash in re.finditer("/", path)}
+            claimants = [id for id, claim in claims.items() if claim & folders]
+        if not claimants and state.worktree and path not in state.check_outputs:
+            claimants = [id for id in claims if len(claims) == 1 or matches(state.tasks[id].plan.paths, path)]
         if len(claimants) > 1:
             claimants = [id for id in claimants if path in state.tasks[id].plan.paths]
         if len(claimants) == 1:
@@ -38,19 +43,25 @@ def owners(state: State, changed: Iterable[str], root: str) -> dict[str, Texts]:
     return {id: tuple(paths) for id, paths in owned.items()}
 
 
-def inside(path: str, root: str = "") -> str | None:
-    """The plain form of a path inside the project, or None for one outside it."""
-    plain = posixpath.normpath(path.strip().replace("\\", "/"))
-    if root:
-        plain = plain.removeprefix(root.replace("\\", "/").rstrip("/") + "/")
+def inside(path: str, root: str = "", place: str = "") -> str | None:
+    """The plain form of a path inside the project, or None for one outside it.
+
+    Given the project's `place` in its repository, a path beside the project has a plain form too.
+    """
+    plain, root = posixpath.normpath(path.strip().replace("\\", "/")), root.replace("\\", "/").rstrip("/") + "/"
+    top = root.removesuffix(place)
+    if root != "/" and plain.startswith(top):
+        plain = plain.removeprefix(top)
+    elif not re.match(r"/|~|[A-Za-z]:/", plain):
+        plain = posixpath.normpath(place + plain)
     if re.match(r"/|~|[A-Za-z]:/|\.\.(/|$)", plain) or "\0" in plain:
         return None
-    return plain
+    return posixpath.relpath(f"/{plain}", f"/{place}")
 
 
 def is_ours(path: str) -> bool:
     """The loop's own state and git's: never a task's output."""
-    return path.split("/")[0].lower() in ("loop-stack", ".git")
+    return path.replace("../", "").split("/")[0].lower() in ("loop-stack", ".git")
 
 
 def matches(patterns: Iterable[str], path: str) -> bool:

@@ -21,18 +21,21 @@ def accept(state: State, step: Step, result: Result, root: str) -> Result:
     if isinstance(result, Plan):
         return _plan(state, replace(result, out_of_scope=_out_of_scope(state, result.out_of_scope)), root)
     if isinstance(result, Writing):
-        return replace(result, test_changes=tuple(_declaration(one, root) for one in result.test_changes))
+        declared = tuple(_declaration(one, root, state.place) for one in result.test_changes)
+        return replace(
+            result, test_changes=declared, commit_message=re.sub(r"^<a subject.*>$", "", result.commit_message)
+        )
     unruled = isinstance(result, Verdict) and result.verdict == "pass" and not result.tests_verdict
     if unruled and step.task and changed_tests.needing(state, state.tasks[step.task], "ruling"):
         raise Unusable("this task changed existing tests, so a `pass` needs `tests_verdict`: justified or unjustified")
     return result
 
 
-def _declaration(declared: Declaration, root: str) -> Declaration:
+def _declaration(declared: Declaration, root: str, place: str) -> Declaration:
     file, colons, name = declared.test.strip("`").partition("::")
     if not file or not declared.why:
         raise Unusable("each entry of `test_changes` needs `test`, a file, folder, glob or test id, and `why`")
-    return Declaration(_paths("`test_changes`", (file,), root)[0] + colons + name, declared.why)
+    return Declaration(_paths("`test_changes`", (file,), root, place)[0] + colons + name, declared.why)
 
 
 def _out_of_scope(state: State, commands: Texts) -> Texts:
@@ -74,7 +77,7 @@ def _plan(state: State, plan: Plan, root: str) -> Plan:
                 )
         specialist = task.specialist if room > 0 and task.specialist.lower() not in ("none", "no", "n/a") else ""
         room -= bool(specialist)
-        paths, tests = _paths(id, task.paths, root), _paths(id, task.may_change_tests, root)
+        paths, tests = (_paths(id, given, root, state.place) for given in (task.paths, task.may_change_tests))
         tasks.append(
             replace(task, group=group_of[id], needs=needs, paths=paths, may_change_tests=tests, specialist=specialist)
         )
@@ -102,10 +105,10 @@ def _picks_tests(word: str) -> bool:
     return bool(path) and path[0] not in "-@+" and not set(path) & set("=;&|<>$`") and inside(path) is not None
 
 
-def _paths(id: str, given: Texts, root: str) -> Texts:
+def _paths(id: str, given: Texts, root: str, place: str) -> Texts:
     paths = []
     for path in given:
-        plain = inside(path, root)
+        plain = inside(path, root, place)
         if plain is None or is_ours(plain):
             raise Unusable(f"{id} names `{path[:200]}`. Paths lie inside the project, and not in loop-stack/ or .git/")
         paths.append(plain)

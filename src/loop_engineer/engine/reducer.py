@@ -98,6 +98,11 @@ def apply(state: State, event: e.Event, at: float) -> None:
                 state.reference_stale = bool(state.baseline)
         case e.Committed():
             state.tasks[event.task].commit = event.commit
+        case e.Reopened():
+            task, state.reviewed = state.tasks[event.task], False
+            task.state, task.stage, task.commit = "running", "work", None
+        case e.Delivered():
+            state.delivery = event
         case e.GroupClosed():
             state.closed_groups.add(event.group)
             state.to_remember.append(event.group)
@@ -130,7 +135,12 @@ def apply(state: State, event: e.Event, at: float) -> None:
         case e.WorktreeMade():
             state.worktree = event.worktree
         case e.Applied():
-            state.applied = event.tree
+            state.applies.append((state.applying, event))
+            state.applying = None
+        case e.Applying():
+            state.applying = event
+        case e.Unapplied():
+            state.applies, state.applying = state.applies if state.applying else state.applies[:-1], None
         case e.Called():
             progress = state.steps[event.step]
             progress.provider, progress.model, progress.last_heard = event.provider, event.model, at
@@ -169,6 +179,9 @@ def _wave_closed(state: State, event: e.WaveClosed) -> None:
             task.touched.setdefault(path, state.tree)
     _changed_by_others(state, tuple(path for path in event.changed if path not in owned))
     state.snapshot, state.wave = event.snapshot, []
+    state.uncovered.update(event.uncovered)
+    state.put_back.update(*event.put_back.values())
+    state.dropped.update(event.dropped)
 
 
 def _changed_by_others(state: State, paths: Texts) -> None:
@@ -194,13 +207,13 @@ def _gated(state: State, gate: Gate, at: float) -> None:
     elif gate.kind == "reference":
         state.reference, state.reference_stale = gate.runs, False
     elif gate.kind == "final":
-        state.final_gate = gate
+        state.final_gate, state.delivery = gate, None
     for task in (state.tasks[id] for id in gate.tasks):
         task.gate, task.stale, task.findings = gate, False, gate.findings.get(task.id, ())
 
 
 def _verified(state: State, task: Task, gate: Gate) -> None:
-    state.reference, state.reference_tree = gate.runs, state.tree
+    state.reference, state.reference_tree, state.verified_tree = gate.runs, state.tree, state.tree
     # Those runs saw the work of the others at that gate too, which may have been reverted since.
     state.reference_stale |= any(state.tasks[id].state not in ("running", "verified") for id in gate.tasks)
     state.checks += tuple(check for check in gate.found if state.detects_checks and check not in state.checks)

@@ -69,6 +69,7 @@ class Work(_Result, frozen=True, kw_only=True):
     learnings: Texts = ()
     disputes: Texts = ()
     test_changes: tuple[Declaration, ...] = ()
+    commit_message: str = ""
 
 
 class Deliverable(Research, frozen=True, kw_only=True):
@@ -79,6 +80,7 @@ class Deliverable(Research, frozen=True, kw_only=True):
     learnings: Texts = ()
     disputes: Texts = ()
     test_changes: tuple[Declaration, ...] = ()
+    commit_message: str = ""
 
 
 class Resources(_Result, frozen=True, kw_only=True):

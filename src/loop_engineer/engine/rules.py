@@ -11,7 +11,7 @@ from loop_engineer.engine.reducer import apply
 from loop_engineer.engine.results import Audit, Finding, Learnings, Plan, Result, Texts, Verdict, Writing
 from loop_engineer.engine.settings import MAX_TRIES
 from loop_engineer.engine.state import Progress, State, Task
-from loop_engineer.engine.types import Failure, Gate, Problem, Snapshot
+from loop_engineer.engine.types import Commit, Failure, Gate, Problem, Snapshot
 
 Decisions = Iterator[e.Event]
 
@@ -66,6 +66,8 @@ def _decisions(state: State, fact: e.Event, wave: list[Progress], before: Snapsh
             yield from halts.after_unowned_test_changes(state, fact)
         case e.Gated():
             yield from _after_gate(state, fact.gate)
+        case e.Committed():
+            yield from _after_commit(state, state.tasks[fact.task], fact.commit)
 
 
 def _try_again(state: State, fact: e.Rejected) -> Decisions:
@@ -92,7 +94,7 @@ def _after_wave(state: State, fact: e.WaveClosed, wave: list[Progress]) -> Decis
         if len(results) < len(answers) and stage not in stages.ADVISORY:
             continue  # the loop halts, and a resume starts this stage again
         if id:
-            yield from _after_task_step(state, state.tasks[id], stage, results)
+            yield from _after_task_step(state, state.tasks[id], stage, results, fact)
         elif stage == "final":
             yield from _after_final_review(state, fact, results)
         elif stage == "remember":
@@ -102,8 +104,11 @@ def _after_wave(state: State, fact: e.WaveClosed, wave: list[Progress]) -> Decis
             yield from (e.Planned(result.tasks, result.out_of_scope) for result in results if isinstance(result, Plan))
 
 
-def _after_task_step(state: State, task: Task, stage: Stage, results: list[Result]) -> Decisions:
-    if stage in stages.REVIEWS and task.stale:
+def _after_task_step(state: State, task: Task, stage: Stage, results: list[Result], wave: e.WaveClosed) -> Decisions:
+    reminded = task.failures[-1].reminders if task.failures[task.fresh_from :] else ()
+    if stage == "work" and "commit" in reminded and not wave.changed and not task.stale:
+        yield from _go_on(state, task, "verify")  # the same files, with another message
+    elif stage in stages.REVIEWS and task.stale:
         yield e.ReviewInvalidated(task.id)
         yield e.Moved(task.id, "gate")
         if task.invalidations >= MAX_TRIES:
@@ -113,6 +118,9 @@ def _after_task_step(state: State, task: Task, stage: Stage, results: list[Resul
             )
     elif gave_up := [r for r in results if isinstance(r, Writing) and r.status == "blocked"]:
         yield from _skip(state, task, f"its writer could not go on: {gave_up[0].summary}")
+    elif paths := wave.put_back.get(task.id):
+        problem = Problem(f"The user's uncommitted work was undone, and has been put back: {', '.join(paths[:20])}")
+        yield e.TaskRejected(task.id, Failure("gate", (problem,), state.tree, ("put back",)), uses_attempt=False)
     elif stage == "audit" and (problems := _blocking(state, results)):
         yield e.TaskRejected(task.id, Failure("auditor", problems, state.tree), uses_attempt=(again := task.fixed))
         if again:
@@ -132,6 +140,15 @@ def _go_on(state: State, task: Task, stage: Stage) -> Decisions:
     yield e.TaskFinished(task.id, "verified")
     if is_final_review(state):
         yield e.Reviewed()
+
+
+def _after_commit(state: State, task: Task, commit: Commit) -> Decisions:
+    """The writer hears a hook's complaint once, at no attempt."""
+    heard = any("commit" in failure.reminders for failure in task.failures)
+    if commit.by_hook and not heard and state.turns < state.max_turns and task.plan.group not in state.closed_groups:
+        problem = Problem("A hook refused the commit", task.id, commit.problem or "")
+        yield e.TaskRejected(task.id, Failure("commit hook", (problem,), state.tree, ("commit",)), uses_attempt=False)
+        yield e.Reopened(task.id)
 
 
 def _retry_or_skip(state: State, task: Task, failure: Failure) -> Decisions:

@@ -60,7 +60,11 @@ class MakeCommit(_Move, frozen=True):
     task: str
 
 
-Effect = TakeSnapshot | CloseWave | Share | RunGate | Revert | Restore | MakeCommit
+class Deliver(_Move, frozen=True):
+    """See that what leaves the loop's folder is what the final gate checked."""
+
+
+Effect = Deliver | TakeSnapshot | CloseWave | Share | RunGate | Revert | Restore | MakeCommit
 Move = Record | Wait | Effect
 Wanted = tuple[Stage, str | None, int]  # stage, task, index
 
@@ -181,11 +185,16 @@ def _finish(state: State, width: int) -> Move:
         return _end(state, "partial", f"{count}. {first.id} was {first.state}: {first.reason}")
     if not state.reviewed:
         return _wave(state, [("final", None, index) for index in range(state.settings.reviewers)], width)
+    if state.mode.writes and (state.settings.git or state.worktree) and not state.delivery:
+        return Deliver()
+    outcome: Outcome = "done"
+    reason = "Every task is verified, and the checks and the final review pass."
     if why := "; ".join(caveats(state)):
-        return _end(state, "reviewed", f"Every task and the final review pass, but {why}: only a model vouches for it.")
-    if any(run.status != "passed" for run in state.final_gate.runs):
-        return _end(state, "done", "Every task and the final review pass, and only what failed before still fails.")
-    return _end(state, "done", "Every task is verified, and the checks and the final review pass.")
+        outcome, reason = "reviewed", f"Every task and the final review pass, but {why}: only a model vouches for it."
+    elif any(run.status != "passed" for run in state.final_gate.runs):
+        reason = "Every task and the final review pass, and only what failed before still fails."
+    caveat = state.delivery and state.delivery.caveat
+    return _end(state, outcome, f"{reason} But {caveat}." if caveat else reason)
 
 
 def _out_of_turns(state: State) -> Move | None:

@@ -4,7 +4,7 @@ from typing import Literal, TypeVar
 
 from msgspec import Struct
 
-from loop_engineer.engine.events import Cause, Rejection
+from loop_engineer.engine.events import Applied, Applying, Cause, Delivered, Rejection
 from loop_engineer.engine.modes import MODES, ModeSpec, Stage
 from loop_engineer.engine.results import Deliverable, PlannedTask, Result, Texts, Work, Writing
 from loop_engineer.engine.settings import Check, Outcome, Settings
@@ -118,6 +118,10 @@ class State(Struct):
     snapshot: Snapshot | None = None
     unowned: set[str] = set()  # changes that are no task's
     check_outputs: set[str] = set()
+    uncovered: set[str] = set()  # these three as in `WaveClosed`
+    put_back: set[str] = set()
+    dropped: set[str] = set()
+    verified_tree: str | None = None  # when the last task was verified
     user_edits: dict[str, str] = {}  # path -> the tree with the version that the user made or accepted
     awaiting_user: Texts = ()
     unclosed: Texts = ()  # changed by steps that were open when the loop ended
@@ -129,6 +133,7 @@ class State(Struct):
     reference_tree: str | None = None
     reference_stale: bool = False  # the reference counted work that has since been reverted
     final_gate: Gate | None = None
+    delivery: Delivered | None = None
     rechecks: int = 0
     reviewed: bool = False
     invalidations: int = 0
@@ -145,7 +150,8 @@ class State(Struct):
 
     run_options: dict[str, object] | None = None
     worktree: Worktree | None = None
-    applied: str | None = None
+    applying: Applying | None = None  # begun, and not finished
+    applies: list[tuple[Applying | None, Applied]] = []  # the first release kept nothing to undo one with
     run_seconds: float = 0
     unattended: bool = False  # it moves only while a `run` drives it
     worked: float = 0  # seconds
@@ -171,6 +177,14 @@ class State(Struct):
     def tree(self) -> str:
         assert self.snapshot, "a snapshot precedes every wave and gate"
         return self.snapshot.tree
+
+    @property
+    def applied(self) -> Applied | None:
+        return self.applies[-1][1] if self.applies else None
+
+    @property
+    def place(self) -> str:
+        return self.first.place if self.first else ""
 
     @property
     def files(self) -> set[str]:

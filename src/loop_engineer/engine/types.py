@@ -8,7 +8,7 @@ from loop_engineer.engine.modes import Stage
 from loop_engineer.engine.results import Finding, Role, Texts
 from loop_engineer.engine.settings import Check
 
-Reminder = Literal["declare", "misspelt", "prove"]
+Reminder = Literal["declare", "misspelt", "prove", "put back", "commit"]
 GateKind = Literal["baseline", "reference", "task", "final"]
 
 
@@ -32,6 +32,7 @@ class Snapshot(Record, frozen=True):
     head: str | None = None
     branch: str | None = None
     left_out: Texts = ()  # files too large to hold
+    place: str = ""  # where the project is in the tree: "" or ending in "/"
 
 
 class Write(Record, frozen=True):
@@ -134,7 +135,7 @@ class Gate(Record, frozen=True):
 class Failure(Record, frozen=True):
     """Why work goes back to whoever did it."""
 
-    by: Literal["gate", "auditor", "verifier"]
+    by: Literal["gate", "auditor", "verifier", "commit hook"]
     problems: tuple[Problem, ...] = field(name="faults")
     tree: str
     reminders: tuple[Reminder, ...] = ()  # each is given once, and uses no attempt
@@ -144,6 +145,7 @@ class Commit(Record, frozen=True):
     sha: str | None = None
     problem: str | None = None
     command: str | None = None  # makes the commit by hand
+    by_hook: bool = False  # the problem is what a hook of the user's said
 
 
 class Usage(Record, frozen=True):
@@ -159,3 +161,4 @@ class Worktree(Record, frozen=True):
     branch: str
     base: str  # the commit that its branch started from
     search_paths: dict[str, Texts] = {}  # by variable: folders that programs there look in first
+    supplied: Texts = ()  # the user's ignored files and folders of which it got copies

@@ -19,7 +19,6 @@ from loop_engineer.checks.results import Results
 from loop_engineer.checks.runner import CheckRunner
 from loop_engineer.engine.settings import Check
 from loop_engineer.engine.types import CheckRun
-from loop_engineer.git.command import split
 from loop_engineer.git.scratch import Scratch
 from loop_engineer.git.snapshot_store import Entry, Store
 from loop_engineer.testguard.languages import is_test_side
@@ -89,10 +88,7 @@ class CrossRuns:
     def loads(self, code: Collection[str], wanted: Wanted) -> bool:
         """The canary: do the tests notice if the copy's code is ruined? If not, they load it from elsewhere."""
         kinds = {_kind(path) for path in code}
-        names = (
-            name.decode(errors="replace")
-            for name in split(self._store.git("ls-tree", "-rz", "--name-only", self._runner.tree))
-        )
+        names = self._store.names(self._runner.tree)
         ruined = Entry("100644", self._store.add(f")( {CANARY}\n".encode()))
         tree = self._store.amended(
             self._runner.tree, {n: ruined for n in names if _kind(n) in kinds and not is_test_side(n)}
@@ -137,18 +133,16 @@ class CrossRuns:
         return Results.of(self._runner, runs)
 
     def _run_check(self, name: str, tree: str, check: Check) -> CheckRun:
-        scratch, real = self._scratch, self._runner
+        real = self._runner
+        timeout = min(real.timeout, max(LEAST_SECONDS, SLOWER * self._seconds)) if self._seconds else real.timeout
+        runner = replace(real, tree=tree, label=f"{real.label}-{name}", runs=self._count, timeout=timeout)
         self._count += 1
-        runner = replace(
-            real,
-            project=scratch.project,
-            tree=tree,
-            label=f"{real.label}-{name}",
-            runs=self._count - 1,
-            timeout=min(real.timeout, max(LEAST_SECONDS, SLOWER * self._seconds)) if self._seconds else real.timeout,
-            env=scratch.environment(real.env, check.command),
-        )
-        return runner.run(Check(scratch.moved(check.command), check.junit, check.cwd), afresh=True)
+        return run_in(self._scratch, runner, check)
+
+
+def run_in(scratch: Scratch, runner: CheckRunner, check: Check) -> CheckRun:
+    runner = replace(runner, project=scratch.project, env=scratch.environment(runner.env, check.command))
+    return runner.run(Check(scratch.moved(check.command), check.junit, check.cwd), afresh=True)
 
 
 def _kind(path: str) -> tuple[str, str]:

@@ -11,7 +11,6 @@ from loop_engineer.engine.results import Texts
 from loop_engineer.engine.state import State, Task
 from loop_engineer.gates.classify import Runs, classify
 from loop_engineer.gates.cross_runs import Bases
-from loop_engineer.git.command import split
 from loop_engineer.git.snapshot_store import Store
 from loop_engineer.testguard import changes, languages
 
@@ -23,8 +22,9 @@ def read(store: Store, runner: CheckRunner, state: State, bases: Bases, before: 
 
     @cache
     def earlier(path: str) -> bytes | None:
-        outside = path.startswith(("/", ".."))
-        return None if outside else store.read(bases.get(path, runner.tree), [path]).get(path)
+        return (
+            None if path.startswith("/") or path == ".." else store.read(bases.get(path, runner.tree), [path]).get(path)
+        )
 
     def load(paths: list[str]) -> dict[str, changes.Edit]:
         old: dict[str, bytes] = {}
@@ -33,8 +33,7 @@ def read(store: Store, runner: CheckRunner, state: State, bases: Bases, before: 
         now = store.read(runner.tree, paths)
         return {path: changes.Edit(old.get(path), now.get(path)) for path in paths}
 
-    names = split(store.git("ls-tree", "-r", "-z", "--name-only", next(iter(bases.values()))))
-    paths = (name.decode(errors="replace") for name in names)
+    paths = store.names(next(iter(bases.values())))
     project = changes.Before(
         commands=[check.label for check in state.checks],
         read=earlier,

@@ -66,6 +66,10 @@ def repository(folder: Path) -> Repository | None:
     places = ("--show-toplevel", "--show-prefix", "--git-common-dir", "--git-path", "index", "--show-object-format")
     done = attempt(folder, "rev-parse", "--path-format=absolute", *places, "HEAD", "--symbolic-full-name", "HEAD")
     lines = os.fsdecode(done.stdout).split("\n")
+    if "safe.directory" in (said := text(done.stderr)):  # the name of the setting is not translated
+        raise UserError(f"Git refuses to work in {folder}: {said}")
+    if lines[0].startswith("--path-format"):  # rev-parse repeats an option that it does not know
+        raise UserError(f"This is {text(attempt(folder, '--version').stdout)}. Install git 2.31 or later.")
     if len(lines) < 6:
         return None
     top, prefix, common, index, object_format = lines[:5]

@@ -3,11 +3,12 @@
 import os
 import re
 import shutil
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-FOLDERS = ("node_modules", ".venv", "venv", "vendor", "deps", ".dart_tool")
+ENVIRONMENTS = (".venv", "venv")
+FOLDERS = ("node_modules", "vendor", "deps", ".dart_tool", *ENVIRONMENTS)
 _MAX_TEXT = 1024 * 1024
 # Where installers write down a project's place.
 _HOLD_PATHS = (
@@ -20,9 +21,32 @@ _HOLD_PATHS = (
 )
 
 
+def among(top: Path, names: Iterable[str]) -> list[str]:
+    """The dependency folders among what no snapshot holds."""
+    return [name.rstrip("/") for name in names if _is_dependency(top / name)]
+
+
+def is_manifest(path: str) -> bool:
+    name = path.rpartition("/")[2]
+    return bool(
+        re.fullmatch(r"package\.json|pyproject\.toml|setup\.(py|cfg)|requirements.*\.txt|.*[-.]lock(\.\w+)?", name)
+    )
+
+
+def _is_dependency(path: Path) -> bool:
+    return path.is_dir() and (path.name in FOLDERS or path.suffix == ".egg-info" or (path / "pyvenv.cfg").is_file())
+
+
+def searching(env: Mapping[str, str], paths: Mapping[str, Sequence[str]]) -> dict[str, str]:
+    """The environment with these folders first in each variable."""
+    return {**env, **{name: os.pathsep.join(filter(None, (*first, env.get(name)))) for name, first in paths.items()}}
+
+
 def copy(source: Path, target: Path, names: Iterable[str]) -> None:
-    """Copy these folders of the project `source` to `target`, and point all that led into the one at the other."""
+    """Copy these folders from below `source` to `target`, and point all that led into the one at the other."""
     for name in names:
+        if (target / name).is_symlink():
+            (target / name).unlink()
         shutil.rmtree(target / name, ignore_errors=True)
         shutil.copytree(source / name, target / name, symlinks=True, ignore_dangling_symlinks=True)
         moves = {str((source / name).resolve()): str(target / name), str(source): str(target)}

@@ -1,6 +1,6 @@
 """Spot what a step did to things that were not its own: the user's uncommitted work, ignored files."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import PurePosixPath
 
 from msgspec.structs import replace
@@ -11,24 +11,11 @@ from loop_engineer.engine.events import SnapshotTaken
 from loop_engineer.engine.results import Texts
 from loop_engineer.engine.state import State
 from loop_engineer.engine.types import LostWork, Snapshot
-from loop_engineer.git import snapshots
+from loop_engineer.git import committed, hunks, merge, snapshots
 from loop_engineer.git.command import attempt, ignored
-from loop_engineer.git.snapshot_store import Store
+from loop_engineer.git.committed import as_committed
+from loop_engineer.git.snapshot_store import SYMLINK, Entry, Store
 from loop_engineer.store.paths import Folder
-
-
-def as_committed(store: Store, tree: str, head: str | None, paths: Iterable[str]) -> set[str]:
-    """Those of the paths that the tree has as the commit `head` has them, or lacks as it does."""
-    paths = set(paths)
-    place = snapshots.prefix(store)
-    committed = store.entries(head, [place + path for path in paths]) if head else {}
-    committed = {path.removeprefix(place): entry for path, entry in committed.items()}
-    held = store.entries(tree, paths)
-    same = {path for path in paths if held.get(path) == committed.get(path)}
-    rest = (held.keys() & committed.keys()) - same
-    ours, theirs = (store.contents({path: side[path] for path in rest}) for side in (held, committed))
-    # Snapshots keep line ends as they are; the user's git may convert them.
-    return same | {path for path in rest if ours[path].replace(b"\r\n", b"\n") == theirs[path].replace(b"\r\n", b"\n")}
 
 
 def find(
@@ -39,8 +26,46 @@ def find(
     for tree, paths in _as_the_user_left_them(state, seen.changed, owned).items():
         if lost := _vanished(store, replace(state.snapshot, tree=tree), seen.snapshot, paths):
             patch = folder.path / "steps" / f"uncommitted-{tree[:8]}-{seen.snapshot.tree[:8]}.patch"
-            files.write(patch, store.diff(seen.snapshot.tree, tree, lost, apply_at=snapshots.prefix(store)))
+            files.write(patch, store.diff(seen.snapshot.tree, tree, lost, patch=True))
             yield LostWork(tuple(lost), folder.relative(patch), tuple(sorted(listed.intersection(lost))))
+
+
+def put_back(
+    store: Store, state: State, seen: SnapshotTaken, owned: Mapping[str, Texts], listed: set[str]
+) -> tuple[set[str], set[str]]:
+    """In a worktree, undo what a wave did to uncommitted work, unless its result lists that for the second time.
+
+    Returns the paths that were put back, and those that were not.
+    """
+    assert state.snapshot
+    tree, changed = seen.snapshot.tree, set(seen.changed) - state.check_outputs - state.dropped
+    target = users_work(store, state, tree, changed)
+    meant = target.keys() & listed & state.put_back
+    for earlier, paths in _as_the_user_left_them(state, tuple(changed - listed), owned).items():
+        lost = _vanished(store, replace(state.snapshot, tree=earlier), seen.snapshot, paths)
+        target |= dict.fromkeys(lost) | store.entries(state.tree, lost)
+    target = merge.unobstructed(store, tree, {path: target[path] for path in target.keys() - meant})
+    merge.put(store, target)
+    return set(target), meant
+
+
+def users_work(store: Store, state: State, tree: str, paths: Collection[str]) -> dict[str, Entry | None]:
+    """Those of the paths where the tree lacks uncommitted work that the worktree began with, with that work in."""
+    assert state.first and state.worktree
+    start, base = state.first.tree, state.worktree.base
+    dirty = set(paths) - as_committed(store, start, base, paths)
+    theirs, now = store.entries(start, dirty), store.entries(tree, dirty)
+    undone = as_committed(store, tree, base, dirty)
+    arrived = set(store.entries(tree, store.changed(start, tree)).values()) if undone else set()
+    found = {path: theirs.get(path) for path in undone if path in now or theirs[path] not in arrived}  # or only moved
+    edited = {
+        path for path in (theirs.keys() & now.keys()) - undone if SYMLINK not in (theirs[path].mode, now[path].mode)
+    }
+    for path, entry in committed.checked_out(store, committed.entries(store, base, edited)).items():
+        sides = store.contents({"base": entry, "ours": theirs[path], "theirs": now[path]})
+        if (whole := hunks.put_back(store, **sides)) != sides["theirs"]:
+            found[path] = Entry(now[path].mode, store.add(whole))
+    return found
 
 
 def _as_the_user_left_them(state: State, changed: Texts, owned: Mapping[str, Texts]) -> dict[str, list[str]]:
@@ -80,15 +105,17 @@ def uncovered(store: Store, before: Snapshot, changed: tuple[str, ...]) -> set[s
     """Files that look new only because git ignored them until now, such as `.env`. They may be older than the task."""
     if not (added := set(changed) - store.entries(before.tree, changed).keys()):
         return set()
-    place = snapshots.prefix(store)
-    rules = store.read(
-        before.tree, {str(above / ".gitignore") for path in added for above in PurePosixPath(path).parents}
-    )
+    place = store.layout.prefix
+    folders = {
+        *("../" * n for n in range(place.count("/") + 1)),
+        *(str(f) for path in added for f in PurePosixPath(path).parents),
+    }
+    rules = store.read(before.tree, {str(PurePosixPath(folder, ".gitignore")) for folder in folders})
     with store.scratch() as top:
         (project := top / place).mkdir(parents=True, exist_ok=True)
         for path, content in rules.items():
             files.write(project / path, content)
-        for level in range(place.count("/")):  # the rules above a project in a subfolder are in no snapshot
+        for level in range(0 if store.place else place.count("/")):  # the rules above are in no snapshot
             if (above := store.project.parents[level] / ".gitignore").is_file():
                 files.write(project.parents[level] / ".gitignore", above.read_bytes())
         return ignored(project, added, {"GIT_DIR": str(store.path), "GIT_WORK_TREE": str(top)})

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from loop_engineer.base import files
 from loop_engineer.engine.types import Write
-from loop_engineer.git import snapshots
+from loop_engineer.git import hunks, snapshots
 from loop_engineer.git.command import attempt
+from loop_engineer.git.names import path_of
 from loop_engineer.git.snapshot_store import EXECUTABLE, SYMLINK, Entry, Store
 
 Entries = dict[str, Entry | None]  # None is a file that does not exist
@@ -21,7 +22,7 @@ def revert(store: Store, now: str, writes: Sequence[Write], patch: Path) -> list
     """
     target, conflicts = merged(store, now, [Write(w.after, w.before, w.files) for w in reversed(writes)])
     if target and not patch.exists():
-        files.write(patch, store.diff(store.amended(now, target), now, apply_at=snapshots.prefix(store)))
+        files.write(patch, store.diff(store.amended(now, target), now, patch=True))
     put(store, target)
     return conflicts
 
@@ -45,13 +46,20 @@ def _entries(store: Store, tree: str, paths: Collection[str]) -> Entries:
 def merged(store: Store, now: str, changes: Sequence[Write]) -> tuple[Entries, list[str]]:
     """As `three_way`, for the tree that is on disk: a file that no snapshot holds may be in the way."""
     target, conflicts = three_way(store, now, changes)
+    free = unobstructed(store, now, target)
+    return free, sorted([*conflicts, *(target.keys() - free.keys())])
+
+
+def unobstructed(store: Store, now: str, target: Entries) -> Entries:
     current = store.entries(now, target)
-    conflicts += [path for path in target if _obstructed(store.project, path, path in current, target)]
-    return {path: target[path] for path in target.keys() - conflicts}, sorted(conflicts)
+    return {path: entry for path, entry in target.items() if not _obstructed(store, path, path in current, target)}
 
 
-def three_way(store: Store, now: str, changes: Sequence[Write]) -> tuple[Entries, list[str]]:
-    """The entries that differ once the changes are made on the tree `now`, and the paths where they conflict."""
+def three_way(store: Store, now: str, changes: Sequence[Write], *, touching: bool = False) -> tuple[Entries, list[str]]:
+    """The entries that differ once the changes are made on the tree `now`, and the paths where they conflict.
+
+    With `touching`, changes to lines that are next to each other do not conflict.
+    """
     paths = sorted({path for change in changes for path in change.files})
     current = store.entries(now, paths)
     sides = [(set(c.files), store.entries(c.before, c.files), store.entries(c.after, c.files)) for c in changes]
@@ -64,8 +72,8 @@ def three_way(store: Store, now: str, changes: Sequence[Write]) -> tuple[Entries
             continue
         try:
             for base, theirs in steps:
-                entry = _merge(store, base, entry, theirs)
-        except _Conflict:
+                entry = one(store, base, entry, theirs, touching=touching)
+        except Conflict:
             conflicts.append(path)
         else:
             if entry != current.get(path):
@@ -76,14 +84,15 @@ def three_way(store: Store, now: str, changes: Sequence[Write]) -> tuple[Entries
 def put(store: Store, target: Mapping[str, Entry | None]) -> None:
     """Make the project's files match the entries."""
     for path in (path for path, entry in target.items() if entry is None):
-        (store.project / path).unlink(missing_ok=True)
+        with suppress(NotADirectoryError):
+            store.file(path).unlink(missing_ok=True)
         with suppress(OSError):  # stops at the first folder that is not empty
-            for parent in Path(path).parents[:-1]:
-                (store.project / parent).rmdir()
+            for parent in folders_of(store, path):
+                parent.rmdir()
     entries = {path: entry for path, entry in target.items() if entry}
     private = snapshots.private(store)
     for path, content in store.contents(entries).items():
-        file, mode = store.project / path, entries[path].mode
+        file, mode = store.file(path), entries[path].mode
         if file.is_dir() and not file.is_symlink():  # its files have just gone, and only empty folders are left
             for folder, _, _ in os.walk(file, topdown=False):
                 os.rmdir(folder)
@@ -99,33 +108,45 @@ def put(store: Store, target: Mapping[str, Entry | None]) -> None:
             file.chmod(bits | (bits & 0o444) >> 2 if mode == EXECUTABLE else bits & ~0o111)
 
 
-class _Conflict(Exception):
+def folders_of(store: Store, path: str) -> list[Path]:
+    """Those that hold the file and not the project, the innermost first."""
+    return [parent for parent in store.file(path).parents if not store.project.is_relative_to(parent)]
+
+
+class Conflict(Exception):
     pass
 
 
-def _merge(store: Store, base: Entry | None, ours: Entry | None, theirs: Entry | None) -> Entry | None:
+def one(
+    store: Store, base: Entry | None, ours: Entry | None, theirs: Entry | None, *, touching: bool = False
+) -> Entry | None:
     if ours in (base, theirs):
         return theirs
+    if base == theirs:
+        return ours
     if not (base and ours and theirs) or SYMLINK in (base.mode, ours.mode, theirs.mode):
-        raise _Conflict
+        raise Conflict
+    sides = store.contents({"ours": ours, "base": base, "theirs": theirs})
     with store.scratch() as folder:
-        for name, content in store.contents({"ours": ours, "base": base, "theirs": theirs}).items():
+        for name, content in sides.items():
             (folder / name).write_bytes(content)
         done = attempt(folder, "merge-file", "--stdout", "ours", "base", "theirs")
-    if done.code:
-        raise _Conflict
-    return Entry(theirs.mode if ours.mode == base.mode else ours.mode, store.add(done.stdout))
+    whole = done.stdout if not done.code else hunks.merged(store, **sides) if touching else None
+    if whole is None:
+        raise Conflict
+    return Entry(theirs.mode if ours.mode == base.mode else ours.mode, store.add(whole))
 
 
-def _obstructed(project: Path, path: str, known: bool, target: Entries) -> bool:
+def _obstructed(store: Store, path: str, known: bool, target: Entries) -> bool:
     """Would writing here overwrite something that no snapshot holds, or follow a link?"""
 
     def leaves(file: Path) -> bool:
-        return target.get(file.relative_to(project).as_posix(), True) is None
+        name = os.fsencode(Path(os.path.relpath(file, store.project)).as_posix())
+        return target.get(path_of(name, ""), True) is None
 
-    file = project / path
+    file = store.file(path)
     if file.is_dir() and not file.is_symlink():
         return not any(file.iterdir()) or not all(leaves(f) for f in file.rglob("*") if f.is_symlink() or f.is_file())
-    parents = [project / parent for parent in Path(path).parents[:-1]]
+    parents = folders_of(store, path)
     in_the_way = any((parent.is_symlink() or parent.is_file()) and not leaves(parent) for parent in parents)
     return in_the_way or (not known and os.path.lexists(file))

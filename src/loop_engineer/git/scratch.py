@@ -1,19 +1,19 @@
 """A loop's scratch copy of the project, under the temporary folder, which is moved from one tree to another."""
 
-import os
 import shutil
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
 from loop_engineer.base import files
-from loop_engineer.git import dependencies, snapshots
+from loop_engineer.git import dependencies, python_paths, snapshots
 from loop_engineer.git.command import attempt, git, repository
+from loop_engineer.git.names import above
 from loop_engineer.git.snapshot_store import Store
-from loop_engineer.store.paths import STACK, Folder
+from loop_engineer.store.paths import Folder
 
 _PREFIX = "loop-engineer-scratch-"
 
@@ -23,70 +23,70 @@ class Scratch:
 
     def __init__(self, folder: Folder, store: Store) -> None:
         self._store, self._home = store, _recorded(folder) or _make(folder)
-        self.project = self._home / "copy" / store.project.name
-        self.ignored_files: list[str] = []
+        self._top = self._home / "copy" / store.root.name
+        self.project = self._top / store.place
+        self._paths: dict[str, tuple[str, ...]] | None = None
 
     def prepare(self, tree: str) -> None:
         """`tree` is the latest snapshot, which tells the project's own files from the rest."""
-        if not self.project.exists():
+        if not self._top.exists():
             self._clone()
         self.check_out(tree)
-        source, record = self._store.project, self._home / "dependencies.json"
-        others = [os.fsdecode(name) for name in snapshots.left_out(self._store) if not name.startswith(STACK.encode())]
-        folders = [name.rstrip("/") for name in others if _is_dependency(source / name)]
-        stamps = {name: dependencies.stamp(source / name) for name in folders}
+        source, record, others = self._store.root, self._home / "dependencies.json", snapshots.left_out(self._store)
+        stamps = {name: dependencies.stamp(source / name) for name in dependencies.among(source, others)}
         known = msgspec.json.decode(record.read_bytes()) if record.exists() else {}
         record.unlink(missing_ok=True)  # so that a copy which is cut short is made again
-        dependencies.copy(source, self.project, [name for name in folders if known.get(name) != stamps[name]])
+        dependencies.copy(source, self._top, [name for name in stamps if known.get(name) != stamps[name]])
         files.write(record, msgspec.json.encode(stamps))
-        for name in others:
-            path = source / name
+        self.copy(name for name in others if name not in stamps)
+
+    def copy(self, names: Iterable[str]) -> None:
+        """Those that are small files, by their names from the store's root."""
+        for path, copy in ((self._store.root / name, self._top / name) for name in names):
             if path.is_file() and not path.is_symlink() and path.stat().st_size <= snapshots.MAX_FILE:
                 with suppress(OSError):  # unreadable, or gone since
-                    (self.project / name).parent.mkdir(parents=True, exist_ok=True)
-                    shutil.copy2(path, self.project / name)
-                    self.ignored_files.append(name)
+                    copy.parent.mkdir(parents=True, exist_ok=True)
+                    shutil.copy2(path, copy)
+
+    def drop(self, names: Iterable[str]) -> None:
+        for name in names:
+            (self._top / name).unlink(missing_ok=True)
 
     def check_out(self, tree: str) -> None:
         """Changed files get a new time, which build tools need."""
-        self.project.mkdir(parents=True, exist_ok=True)
-        env = {"GIT_WORK_TREE": str(self.project), "GIT_INDEX_FILE": str(self._home / "index")}
+        self._top.mkdir(parents=True, exist_ok=True)
+        env = {"GIT_WORK_TREE": str(self._top), "GIT_INDEX_FILE": str(self._home / "index")}
         (self._home / "index.lock").unlink(missing_ok=True)  # only one gate runs at a time, so this is a killed one's
         self._store.git("read-tree", "--reset", "-u", tree, env=env)
+        self.project.mkdir(parents=True, exist_ok=True)
 
     def moved(self, text: str) -> str:
-        return dependencies.moved(text, {str(self._store.project): str(self.project)})
+        return dependencies.moved(text, {str(self._store.root): str(self._top)})
 
     def environment(self, env: Mapping[str, str], command: str) -> dict[str, str]:
         """Programs find the copy's code and tools, and install into nothing that is the user's."""
-        own = {name: self.moved(value) for name, value in env.items()}
+        own = {name: self.moved(value) for name, value in env.items() if name != python_paths.HIDDEN}
         own |= {"PWD": str(self.project), "UV_NO_SYNC": "1", "CARGO_TARGET_DIR": str(self._home / "target")}
         if "tox" not in command and "nox" not in command:  # these install only into folders of their own
             own["PIP_DRY_RUN"] = "1"
-        if not any((self.project / name).is_dir() for name in (".venv", "venv")):
-            # An editable install elsewhere points at the user's folder, and PYTHONPATH is searched before it.
-            packaged = any((self.project / name).exists() for name in ("pyproject.toml", "setup.py", "setup.cfg"))
-            top = self.project / "src" if (self.project / "src").is_dir() else self.project
-            own |= {"PYTHONPATH": os.pathsep.join(filter(None, (own.get("PYTHONPATH"), str(top))))} if packaged else {}
-        return own
+        if self._paths is None:
+            users = above(self._store.origin, self._store.place) if self._store.origin else self._store.root
+            self._paths = python_paths.search_paths(users, self._top, self.project, own, self._home / "finders")
+        return dependencies.searching(own, self._paths)
 
     def _clone(self) -> None:
         """For tests that ask git about the project. It borrows objects, and has no remote to push to."""
-        if (repo := repository(self._store.project)) and repo.head and not repo.prefix:
-            clone = ("clone", "--quiet", "--shared", "--no-checkout", "--template=", str(repo.top), str(self.project))
+        if (repo := repository(self._store.root)) and repo.head and not repo.prefix:
+            clone = ("clone", "--quiet", "--shared", "--no-checkout", "--template=", str(repo.top), str(self._top))
             if not attempt(self._home, *clone).code:
-                attempt(self.project, "remote", "remove", "origin")
-                git(self.project, "read-tree", "HEAD")
+                attempt(self._top, "remote", "remove", "origin")
+                git(self._top, "read-tree", "HEAD")
 
 
 def remove(folder: Folder) -> None:
     if home := _recorded(folder):
         shutil.rmtree(home, ignore_errors=True)
     folder.runtime("scratch").unlink(missing_ok=True)
-
-
-def _is_dependency(path: Path) -> bool:
-    return path.is_dir() and (path.name in dependencies.FOLDERS or path.suffix == ".egg-info")
 
 
 def _recorded(folder: Folder) -> Path | None:

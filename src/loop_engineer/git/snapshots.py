@@ -13,8 +13,11 @@ from loop_engineer.base import files
 from loop_engineer.base.errors import UserError
 from loop_engineer.engine.events import Author, SnapshotTaken
 from loop_engineer.engine.types import Snapshot
+from loop_engineer.git.clones import reconnect
 from loop_engineer.git.command import Repository, attempt, git, ignored, join, repository, split, text
-from loop_engineer.git.snapshot_store import Store
+from loop_engineer.git.names import above, path_of
+from loop_engineer.git.snapshot_store import Layout, Store
+from loop_engineer.store.paths import STACK
 
 MAX_FILE = 20 * files.MB
 LEFT_OUT = (
@@ -39,15 +42,6 @@ _CONFIG = """
 """
 
 
-class _Layout(msgspec.Struct):
-    """What the store remembers between snapshots."""
-
-    prefix: str  # the work tree is the repository's top, so that ignore files above the project count
-    index_seen: int = 0
-    tracked_but_ignored: list[bytes] = []
-    private: set[bytes] = set()  # files that only their owner may read; git keeps no such mode
-
-
 def take(store: Store) -> Snapshot:
     for _ in range(_TRIES - 1):
         with suppress(UserError):  # git gives up on a file that shrinks while it reads, as one that is being saved does
@@ -61,19 +55,23 @@ def look(store: Store, since: Snapshot | None, by: Author = "others") -> Snapsho
 
 
 def _take(store: Store) -> Snapshot:
+    lender = repository(store.origin) if store.origin else None
+    if lender:
+        reconnect(above(store.project, lender.prefix), lender)
     repo = repository(store.project)
     first = not (store.path / store.index_name).exists()
     if not store.path.exists():
         _create(store, repo)
-    layout = _layout(store)
+    layout, root = store.layout, store.root
     if repo and repo.prefix != layout.prefix:  # a folder that the repository around it ignores
         repo = None
-    top = store.project.parents[layout.prefix.count("/") - 1] if layout.prefix else store.project
+    top = above(store.project, layout.prefix)  # the work tree, so that ignore files above the project count
     rules = [f"--exclude={pattern}" for pattern in LEFT_OUT]
-    if any((store.project / name).exists() for name in _BUILD_INTO_TARGET):
-        rules.append(f"--exclude=/{layout.prefix}target/")
+    for place in {layout.prefix, ""}:
+        if any((top / place / name).exists() for name in _BUILD_INTO_TARGET):
+            rules.append(f"--exclude=/{place}target/")
     if repo:
-        _follow(store, repo, layout, rules)
+        _follow(store, repo, lender or repo, layout, rules)
 
     with store.scratch() as scratch:
         index = scratch / "index"
@@ -82,13 +80,13 @@ def _take(store: Store) -> Snapshot:
         env = {"GIT_DIR": str(store.path), "GIT_WORK_TREE": str(top), "GIT_INDEX_FILE": str(index)}
 
         def run(*args: str, stdin: bytes = b"") -> bytes:
-            return git(store.project, *args, stdin=stdin, env=env)
+            return git(root, *args, stdin=stdin, env=env)
 
         known = [] if first else split(run("diff-files", "-z", "--name-status", "--relative"))
         gone = {path for change, path in zip(known[::2], known[1::2], strict=True) if change == b"D"}
-        new = _unfold(store.project, split(run("ls-files", "-z", "--others", "--exclude-standard", *rules)), rules)
-        tracked = (path for path in layout.tracked_but_ignored if not _behind_link(store.project, path))
-        keep, large, closed = _sort(store.project, {*known[1::2], *new, *tracked} - gone, gone)
+        new = _unfold(root, split(run("ls-files", "-z", "--others", "--exclude-standard", *rules)), rules)
+        tracked = (path for path in layout.tracked_but_ignored if not _behind_link(root, path))
+        keep, large, closed = _sort(root, {*known[1::2], *new, *tracked} - gone, gone)
         if not closed <= layout.private:
             layout.private |= closed
             files.write(store.path / "layout.json", msgspec.json.encode(layout))
@@ -101,37 +99,34 @@ def _take(store: Store) -> Snapshot:
             run("update-index", "--force-remove", "-z", "--stdin", stdin=join(keep))
         if keep:
             run("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=join(keep))
-        tree = _project_tree(store, text(run("write-tree", "--missing-ok")), layout.prefix)
+        tree = _project_tree(store, text(run("write-tree", "--missing-ok")), "" if layout.whole else layout.prefix)
         with suppress(FileNotFoundError):  # an empty project has no index yet
             index.replace(store.path / store.index_name)
-    return Snapshot(tree, repo.head if repo else None, repo.branch if repo else None, tuple(sorted(large)))
+    head, branch, place = repo.head if repo else None, repo.branch if repo else None, store.place
+    return Snapshot(tree, head, branch, tuple(sorted(path_of(name, place) for name in large)), place)
 
 
-def left_out(store: Store) -> list[bytes]:
-    """What lies in the project and not in the latest snapshot. A folder of which nothing does is named as one."""
+def left_out(store: Store, *, folded: bool = True) -> list[str]:
+    """What lies below `store.root`, and is named from there, but is not in the latest snapshot.
+
+    `folded` names a folder of which nothing is in it as one. Otherwise caches and dependency folders are passed over.
+    """
     env = {"GIT_DIR": str(store.path), "GIT_INDEX_FILE": str(store.path / store.index_name)}
-    depth = prefix(store).count("/")
-    env["GIT_WORK_TREE"] = str(store.project.parents[depth - 1] if depth else store.project)
-    return split(git(store.project, "ls-files", "-z", "--others", "--directory", env=env))
-
-
-def prefix(store: Store) -> str:
-    """The project's place in its repository."""
-    return _layout(store).prefix
+    env["GIT_WORK_TREE"] = str(above(store.project, store.layout.prefix))
+    how = ["--directory"] if folded else [f"--exclude={rule}" for rule in (*LEFT_OUT, "target/")]
+    names = map(os.fsdecode, split(git(store.root, "ls-files", "-z", "--others", *how, env=env)))
+    return [name for name in names if f"/{STACK}/" not in f"/{name}"]
 
 
 def private(store: Store) -> set[str]:
-    return {os.fsdecode(path) for path in _layout(store).private}
+    place = store.place
+    return {path_of(name, place) for name in store.layout.private}
 
 
 def changed(store: Store, before: Snapshot, after: Snapshot) -> tuple[str, ...]:
     """A file that crossed the size limit was neither made nor deleted."""
     unknown = {*before.left_out, *after.left_out}
     return tuple(path for path in store.changed(before.tree, after.tree) if path not in unknown)
-
-
-def _layout(store: Store) -> _Layout:
-    return msgspec.json.decode((store.path / "layout.json").read_bytes(), type=_Layout)
 
 
 def _create(store: Store, repo: Repository | None) -> None:
@@ -143,22 +138,26 @@ def _create(store: Store, repo: Repository | None) -> None:
             config.write(_CONFIG)
         files.write(scratch / "git/info/attributes", "* -text -filter -ident -working-tree-encoding !diff\n")
         place = repo.prefix if repo and repo.prefix and not ignored(repo.top, [repo.prefix.rstrip("/")]) else ""
-        files.write(scratch / "git/layout.json", msgspec.json.encode(_Layout(place)))
+        whole = bool(place and repo and repo.top != Path.home())  # a repository of dotfiles is not the project's
+        files.write(scratch / "git/layout.json", msgspec.json.encode(Layout(place, whole)))
         with suppress(OSError):  # another process was first
             (scratch / "git").rename(store.path)
 
 
-def _follow(store: Store, repo: Repository, layout: _Layout, rules: list[str]) -> None:
-    """Borrow the repository's objects, its own ignore list, and the files that it tracks against the rules."""
-    ours, theirs = (store.path / "objects").resolve(), repo.common_dir / "objects"
-    if ours.is_relative_to(repo.common_dir.parent):  # so that the two can be moved together
+def _follow(store: Store, repo: Repository, lender: Repository, layout: Layout, rules: list[str]) -> None:
+    """Borrow the repository's ignore list and the files that it tracks against the rules.
+
+    Objects are borrowed from the user's repository alone, since a worktree may be removed before its work is applied.
+    """
+    ours, theirs = (store.path / "objects").resolve(), lender.common_dir / "objects"
+    if ours.is_relative_to(lender.common_dir.parent):  # so that the two can be moved together
         theirs = Path(os.path.relpath(theirs, ours))
     files.refresh(ours / "info/alternates", f"{theirs.as_posix()}\n")
     if (exclude := repo.common_dir / "info/exclude").is_file():
         files.refresh(store.path / "info/exclude", exclude.read_text("utf-8", errors="replace"))
     stamp = repo.index_file.stat().st_mtime_ns if repo.index_file.exists() else 0
     if stamp != layout.index_seen:
-        listed = split(git(store.project, "ls-files", "-z", "--cached", "--ignored", "--exclude-standard", *rules))
+        listed = split(git(store.root, "ls-files", "-z", "--cached", "--ignored", "--exclude-standard", *rules))
         layout.index_seen = stamp
         layout.tracked_but_ignored = [path for path in listed if b"/loop-stack/" not in b"/" + path]
         files.write(store.path / "layout.json", msgspec.json.encode(layout))
@@ -181,7 +180,7 @@ def _behind_link(project: Path, path: bytes) -> bool:
     return os.path.realpath(parent) != str(parent)
 
 
-def _sort(project: Path, paths: set[bytes], gone: set[bytes]) -> tuple[list[bytes], list[str], set[bytes]]:
+def _sort(project: Path, paths: set[bytes], gone: set[bytes]) -> tuple[list[bytes], list[bytes], set[bytes]]:
     """The paths to store, those too large or unreadable, and the private ones. All that is not stored joins `gone`."""
     root, keep, large, closed = os.fsencode(project) + b"/", [], [], set()
     for path in sorted(paths):
@@ -196,7 +195,7 @@ def _sort(project: Path, paths: set[bytes], gone: set[bytes]) -> tuple[list[byte
                     closed.add(path)
                 continue
             if regular:
-                large.append(path.decode(errors="backslashreplace"))
+                large.append(path)
         gone.add(path)
     return keep, large, closed
 

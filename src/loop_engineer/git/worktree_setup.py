@@ -1,128 +1,125 @@
-"""What a new worktree needs besides the files in git: ignored files, and a Python that imports its code."""
+"""What a new worktree needs besides the files in git: dependencies, ignored files, and a Python that imports its code.
 
-import json
+All are copies. Through a link, an agent would change the user's own.
+"""
+
 import os
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from loop_engineer.base import files, process
+from loop_engineer.base import files
 from loop_engineer.engine.types import Worktree
+from loop_engineer.git import dependencies, python_paths, snapshots
 from loop_engineer.git.command import git, split
+from loop_engineer.git.names import above
+from loop_engineer.git.snapshot_store import Store
 
 INCLUDE = ".worktreeinclude"
-_ENVIRONMENTS = (".venv", "venv")
-_DEPENDENCIES = ("node_modules", "vendor", *_ENVIRONMENTS)
-_LITTER = (".pyc", ".log", ".DS_Store", ".coverage", ".swp")
-_BIN, _PYTHON = ("Scripts", "python.exe") if os.name == "nt" else ("bin", "python")
-_ASK = "import json, sys, sysconfig; print(json.dumps([sysconfig.get_path('purelib'), *sys.path]))"
+MAX_TRIAL = 200 * files.MB
+_LITTER = (".pyc", ".log", ".DS_Store", ".coverage", ".swp", "cache", "__pycache__", ".hypothesis", "target")
+_MODULES = (".py", ".pyi", ".so", ".pyd")
+_BUILT = ("dist", "build", "lib", "out")
 
 
-def supply(root: Path, worktree: Worktree, *, with_pip: bool) -> Worktree:
-    """`with_pip`: something is about to be installed, and must not land in the user's own Python."""
+def supply(checkout: Store, worktree: Worktree, env: Mapping[str, str], install: Sequence[str]) -> Worktree:
+    """`install` is the command that is about to run there, which makes its own dependency folders but Python's."""
     project, top = Path(worktree.project), Path(worktree.top)
-    home = root.parents[len(project.relative_to(top).parts) - 1] if project != top else root
-    name = next((name for name in _ENVIRONMENTS if (root / name / _BIN / _PYTHON).exists()), None)
-    python = str(root / name / _BIN / _PYTHON) if name else shutil.which("python3") or shutil.which("python")
-    known = _ask(python, top) if python else []
+    source, target = checkout.root, above(project, checkout.place)
+    snapshots.take(checkout)
+    others = snapshots.left_out(checkout)
+    folders = dependencies.among(source, others)
+    folders = [name for name in folders if not install or (source / name / "pyvenv.cfg").exists()]
+    folders += [name.rstrip("/") for name in others if _is_built(source / name) and not install]
+    dependencies.copy(source, target, folders)
+    copied = [target / name for name in folders]
+    for name in others:
+        if name.endswith(_MODULES) and (source / name).with_name("__init__.py").exists():  # as `_version.py` is
+            copied.append(_copy(source / name, target / name))
+    for here, there in {above(checkout.project, checkout.layout.prefix): top, checkout.project: project}.items():
+        copied += _include(here, there)
+    if any(Path(word).name.rstrip("0123456789.") == "pip" for word in install):
+        python_paths.with_own_pip(project, target, env)
     paths: dict[str, tuple[str, ...]] = {}
-    if python and known and (name or with_pip):
-        _layer(Path(python), known, layer := project / (name or ".venv"))
-        paths["PATH"] = (str(layer / _BIN),)
-    # An editable install points at the main checkout; PYTHONPATH is searched before it.
-    inside = (Path(entry).relative_to(home) for entry in known[1:] if entry and Path(entry).is_relative_to(home))
-    folders = [top / entry for entry in inside if "site-packages" not in entry.parts]
-    if any((root / marker).exists() for marker in ("pyproject.toml", "setup.py", "setup.cfg")):
-        folders += [project / "src", project]
-    if found := tuple(dict.fromkeys(str(folder) for folder in folders if folder.is_dir())):
-        paths["PYTHONPATH"] = found
-    for source, target in {home: top, root: project}.items():
-        _include(source, target, skip=name)
-    return replace(worktree, search_paths=paths)
+    if own := python_paths.environment_of(project, target):
+        paths["PATH"] = (str(own / python_paths.BIN),)
+    finders = (top / ".git" if (top / ".git").is_dir() else checkout.path.parent) / "finders"
+    paths |= python_paths.search_paths(source, target, project, dependencies.searching(env, paths), finders)
+    supplied = {*worktree.supplied, *(Path(os.path.relpath(path, project)).as_posix() for path in copied)}
+    return replace(worktree, search_paths=paths, supplied=tuple(sorted(supplied)))
 
 
-def lacking(root: Path, worktree: Worktree) -> list[str]:
-    """The project's ignored settings files and dependency folders that the worktree does not have."""
-    listed = split(git(root, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"))
+def lacking(checkout: Store, worktree: Worktree) -> list[str]:
+    """The user's ignored files, folders and child repositories that the worktree does not have."""
     found = []
-    for name in (os.fsdecode(name).rstrip("/") for name in listed):
-        path = root / name
-        if name.startswith("loop-stack") or name.endswith(_LITTER) or os.path.lexists(Path(worktree.project, name)):
-            continue
-        if path.name in _DEPENDENCIES or (path.is_file() and path.stat().st_size <= files.MB):
-            found.append(name)
-    return [name for name in found if Path(worktree.project, name).parent.is_dir()]
+    for name in snapshots.left_out(checkout):
+        path = Path(os.path.relpath(checkout.root / name, checkout.project)).as_posix()
+        there = Path(worktree.project, path)
+        wanted = not path.endswith(_LITTER) and not os.path.lexists(there) and there.parent.is_dir()
+        if wanted and ((checkout.root / name).is_file() or any((checkout.root / name).glob("*"))):
+            found.append(path)
+    return found
 
 
 @contextmanager
-def lent(root: Path, project: Path, names: Sequence[str]) -> Iterator[None]:
-    """Files are copied, so that a check cannot change the user's; dependency folders are too large for that."""
+def trial(root: Path, project: Path, names: Sequence[str]) -> Iterator[None]:
+    """For a while, the worktree has copies of those that are not too large."""
     try:
         for name in names:
             with suppress(OSError):
-                if (root / name).is_dir():
-                    (project / name).symlink_to(root / name, target_is_directory=True)
-                else:
-                    shutil.copy2(root / name, project / name)
+                if _is_small(root / name):
+                    _copy(root / name, project / name)
         yield
     finally:
-        for name in names:
+        for path in (project / name for name in names):
+            shutil.rmtree(path, ignore_errors=True)
             with suppress(OSError):
-                (project / name).unlink()
+                path.unlink()
 
 
-def _include(source: Path, target: Path, skip: str | None) -> None:
+def _is_built(path: Path) -> bool:
+    """What a workspace's packages import from each other."""
+    return path.name in _BUILT and path.is_dir() and path.with_name("package.json").exists() and _is_small(path)
+
+
+def _is_small(path: Path) -> bool:
+    size = path.stat().st_size
+    for folder, _, names in os.walk(path):
+        size += sum(os.lstat(os.path.join(folder, name)).st_size + 4 * files.KB for name in names)
+        if size > MAX_TRIAL:
+            break
+    return size <= MAX_TRIAL
+
+
+def _copy(source: Path, target: Path) -> Path:
+    """A link is copied as what it leads to."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    if source.is_dir():
+        dependencies.copy(source.parent, target.parent, [source.name])
+    elif source.exists():
+        shutil.copy2(source, target)
+    return target
+
+
+def _include(source: Path, target: Path) -> Iterator[Path]:
     """The file has the syntax of .gitignore."""
     if not (source / INCLUDE).is_file():
         return
     rules = [rule.strip() for rule in files.read_text(source / INCLUDE, 100 * files.KB).splitlines()]
     patterns = [f"--exclude={rule}" for rule in rules if rule and not rule.startswith("#")]
-    for name in map(
-        os.fsdecode, split(git(source, "ls-files", "-z", "--others", "--ignored", *patterns)) if patterns else ()
-    ):
-        if {"loop-stack", skip} & set(Path(name).parts) or os.path.lexists(target / name):
-            continue
-        (target / name).parent.mkdir(parents=True, exist_ok=True)
-        if name.endswith("/"):  # a nested repository
-            shutil.copytree(source / name, target / name, symlinks=True)
-        else:
-            shutil.copy2(source / name, target / name, follow_symlinks=False)
-
-
-def _ask(python: str, cwd: Path) -> list[str]:
-    """Where this Python installs packages, then where it looks for them."""
-    with suppress(OSError, ValueError):
-        # From the folder above, so that no file of the project can stand in for a module.
-        return list(json.loads(process.run([python, "-c", _ASK], cwd.parent, timeout=60).stdout))
-    return []
-
-
-def _layer(python: Path, known: list[str], layer: Path) -> None:
-    """A virtual environment that sees the user's packages, and takes new ones itself."""
-    if layer.exists():
-        return
-    made = process.run([str(python), "-m", "venv", "--without-pip", str(layer)], layer.parent)
-    own = _ask(str(layer / _BIN / _PYTHON), layer) if made.code == 0 else []
-    if not own:
-        return
-    sites = [entry for entry in dict.fromkeys(known) if entry.endswith("-packages")]
-    files.write(
-        Path(own[0], "loop-engineer.pth"), "".join(f"import site; site.addsitedir({site!r})\n" for site in sites)
-    )
-    files.write(layer / ".gitignore", "*\n")
-    shebang = f"#!{layer / _BIN / _PYTHON}\n".encode()
-    for name in ("pip", "pip3"):
-        files.write(
-            layer / _BIN / name, shebang + b"import runpy\nrunpy.run_module('pip', run_name='__main__')\n", 0o755
-        )
-    for script in python.parent.iterdir() if (python.parent.parent / "pyvenv.cfg").exists() else ():
-        if script.is_file() and not os.path.lexists(twin := layer / _BIN / script.name):
-            with script.open("rb") as file:
-                if file.readline(1000).startswith(b"#!" + os.fsencode(python.parent)):
-                    files.write(twin, shebang + file.read(), 0o755)
-                else:
-                    with suppress(OSError):
-                        twin.symlink_to(script)
+    listed = split(git(source, "ls-files", "-z", "--others", "--ignored", *patterns)) if patterns else []
+    names = [Path(os.fsdecode(name)) for name in listed]
+    names = [name for name in names if "loop-stack" not in name.parts and not os.path.lexists(target / name)]
+    whole = {
+        Path(*name.parts[: n + 1])
+        for name in names
+        for n, part in enumerate(name.parts)
+        if part in dependencies.FOLDERS
+    }
+    whole = {folder for folder in whole if whole.isdisjoint(folder.parents)}
+    dependencies.copy(source, target, (str(folder) for folder in whole if not (target / folder).exists()))
+    yield from (target / folder for folder in whole)
+    yield from (_copy(source / name, target / name) for name in names if whole.isdisjoint(name.parents))

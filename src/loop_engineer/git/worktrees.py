@@ -1,15 +1,15 @@
-"""A loop's own git worktree, outside the project: make it, find it, remove it."""
+"""A loop's own checkout, outside the project: make it, find it, remove it."""
 
+import filecmp
 import hashlib
 import os
 import shutil
-import tempfile
 from collections.abc import Iterable, Mapping
 from itertools import count
 from pathlib import Path
 
 from loop_engineer.engine.types import Worktree
-from loop_engineer.git import merge, snapshots
+from loop_engineer.git import clones, dependencies, merge, snapshots
 from loop_engineer.git.command import attempt, git, ignored, repository, text
 from loop_engineer.git.snapshot_store import Store
 
@@ -20,25 +20,30 @@ def is_possible(root: Path) -> bool:
     return bool(repo and repo.head and not (repo.prefix and ignored(repo.top, [repo.prefix.rstrip("/")])))
 
 
-def make(root: Path, id: str, scratch: Path) -> Worktree:
+def make(root: Path, id: str, checkout: Store) -> Worktree:
     """A checkout of HEAD on a new branch, with the user's uncommitted edits on top."""
     repo = repository(root)
     assert repo and repo.head
-    taken = text(git(root, "for-each-ref", "--format=%(refname)", "refs/heads/loop")).split()
+    taken = text(
+        git(root, "for-each-ref", "--format=%(refname)", "refs/heads/loop", "refs/heads/loop-engineer")
+    ).split()
     # Git cannot have both a branch `loop` and branches under `loop/`.
     stem = "loop-engineer" if "refs/heads/loop" in taken else "loop"
     names = (f"{id}-{number}" if number > 1 else id for number in count(1))
     name = next(n for n in names if f"refs/heads/{stem}/{n}" not in taken and not (_shelf(root) / n).exists())
-    top = _shelf(root) / name
-    git(root, "worktree", "add", "--quiet", "-b", f"{stem}/{name}", str(top), repo.head)
-    with tempfile.TemporaryDirectory(dir=scratch) as folder:
-        theirs = Store(repo.top, Path(folder) / "git")
-        ours = theirs._replace(project=top, index_name="worktree-index")
-        wanted, present = snapshots.take(theirs), snapshots.take(ours)
-        differing = snapshots.changed(ours, present, wanted)
-        merge.put(ours, dict.fromkeys(differing) | ours.entries(wanted.tree, differing))
+    top, branch = _shelf(root) / name, f"{stem}/{name}"
+    clones.make(repo, top, branch)
     (top / repo.prefix).mkdir(parents=True, exist_ok=True)
-    return Worktree(str(top), str(top / repo.prefix), f"{stem}/{name}", repo.head)
+    ours = Store(top / repo.prefix, checkout.path, origin=root)
+    wanted, present = snapshots.take(checkout), snapshots.take(ours)
+    differing = snapshots.changed(ours, present, wanted)
+    merge.put(ours, dict.fromkeys(differing) | ours.entries(wanted.tree, differing))
+    for source, target in ((checkout.file(path), ours.file(path)) for path in wanted.left_out):
+        if os.access(source, os.R_OK) and not (target.is_file() and filecmp.cmp(source, target)):
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(source, target)
+    git(root, "update-ref", f"refs/heads/{branch}", repo.head)
+    return Worktree(str(top), str(top / repo.prefix), branch, repo.head)
 
 
 def environment(worktree: Worktree | None, env: Mapping[str, str]) -> Mapping[str, str]:
@@ -46,30 +51,34 @@ def environment(worktree: Worktree | None, env: Mapping[str, str]) -> Mapping[st
     if not worktree:
         return env
     found = {name: value for name, value in env.items() if name != "VIRTUAL_ENV"}
-    for name, folders in worktree.search_paths.items():
-        found[name] = os.pathsep.join(filter(None, (*folders, env.get(name))))
-    return found
+    return dependencies.searching(found, worktree.search_paths)
 
 
 def ours(root: Path, recorded: Iterable[Path]) -> list[Path]:
-    """Of the `recorded` ones, also those that lost their repository when the project was moved."""
+    """Of the `recorded` ones, also those that were made before the project was moved."""
     shelf = _shelf(root)
     moved = (
-        path
-        for path in recorded
-        if path.resolve().parent.parent == shelf.parent and path.is_dir() and not repository(path)
+        path for path in recorded if path.resolve().parent.parent == shelf.parent and not _serves_another(path, root)
     )
-    return sorted(path for path in {*shelf.glob("*"), *moved} if (path / ".git").is_file())
+    return sorted(path for path in {*shelf.glob("*"), *moved} if (path / ".git").exists())
+
+
+def _serves_another(top: Path, root: Path) -> bool:
+    """A copy of a project names the worktrees of the original."""
+    lender, repo = clones.lender(top), repository(root)
+    return bool(lender and lender.exists() and not (repo and lender.is_relative_to(repo.common_dir)))
 
 
 def remove(root: Path, top: Path, worktree: Worktree | None) -> str | None:
     """Returns the branch, if it stays because it has commits of its own."""
-    attempt(root, "worktree", "repair", str(top))
-    if attempt(root, "worktree", "remove", "--force", "--force", str(top)).code:
-        shutil.rmtree(top)  # the repository has forgotten it
+    if (top / ".git").is_file():
+        attempt(root, "worktree", "repair", str(top))
+        attempt(root, "worktree", "remove", "--force", "--force", str(top))
+    if top.exists():
+        shutil.rmtree(top)
     if not worktree:
         return None
-    if text(attempt(root, "rev-parse", "--verify", "--quiet", f"refs/heads/{worktree.branch}").stdout) != worktree.base:
+    if clones.commit_of(root, f"refs/heads/{worktree.branch}") != worktree.base:
         return worktree.branch
     return worktree.branch if attempt(root, "branch", "-D", worktree.branch).code else None
 

@@ -156,6 +156,10 @@ def _edit(
         return "added" if standing == "missing" else "updated", note, digest(wanted.piece.text)
     except shared_files.Unfit as unfit:
         return "kept", f"It {unfit}. {by_hand(slot, text)}", recorded if wanted else None
+    except OSError as error:
+        if slot.kind == "file":
+            raise
+        return "kept", f"It cannot be written ({error.strerror}). {by_hand(slot, text)}", recorded if wanted else None
 
 
 def by_hand(slot: Slot, text: str | None) -> str:

@@ -16,7 +16,7 @@ _UNIGNORED = re.compile(rf"^!(\*\*/|/)?{STACK}(/|/\*\*)? *$", re.MULTILINE)
 
 def hidden_briefs(host: Host, root: Path) -> tuple[str, str] | None:
     """The cause and the fix, if git's ignore rules would keep the host from reading its briefs."""
-    if not host.unignore_file or not git.ignored(root, [f"{STACK}/loop/steps/001-planner.md"]):
+    if not host.unignore_file or not git.ignored(root, [f"{STACK}/any loop/steps/001-planner.md"]):
         return None
     with suppress(UserError):
         if _UNIGNORED.search(files.read_text(root / host.unignore_file, files.MB)):

@@ -37,6 +37,7 @@ class Material(NamedTuple):
 
     diff: str | None = None
     inventory: str | None = None
+    commits: Sequence[str] = ()  # the subjects of the latest
 
 
 class Chosen(NamedTuple):
@@ -76,6 +77,7 @@ def write(folder: Folder, state: State, step: Step, audience: Audience, material
         "dir": name(folder.path),
         "result": name(folder.step_file(step, audience.suffix)),
         "diff": attach(".diff", material.diff),
+        "commits": material.commits,
         "inventory": attach(".inventory.txt", material.inventory),
         "memory": _choose(*learnings.recall(folder.root, state.learnings, state.shared), query, MEMORY_BYTES),
         "memory_file": name(learnings.path(folder.root)),

@@ -10,19 +10,20 @@ from loop_engineer.base import files
 from loop_engineer.base.errors import UserError
 from loop_engineer.base.templates import line
 from loop_engineer.checks.execute import Stopped, run_check
-from loop_engineer.checks.validate import program
 from loop_engineer.core import loop
 from loop_engineer.engine import events as e
 from loop_engineer.engine.settings import Check
 from loop_engineer.engine.state import State
 from loop_engineer.engine.types import CheckRun, Worktree
 from loop_engineer.git import worktree_setup, worktrees
+from loop_engineer.git.snapshot_store import checkout_of
 from loop_engineer.runner.options import Options
 from loop_engineer.store.journal import Journal
 from loop_engineer.store.paths import Folder
 
 Env = Mapping[str, str]
 Say = Callable[[str], None]
+_MISSING = re.compile(r"no such|not ?found|ENOENT|cannot (find|open)|no module|missing|not exist", re.IGNORECASE)
 _FIXES = "List it in .worktreeinclude or set commands.install in loop-engineer.yml, then resume; or use --in-place."
 
 
@@ -58,7 +59,7 @@ def prepare(folder: Folder, options: Options, env: Env, say: Say, stopped: Calla
             failing = f" ({run.counts.failed} failing)" if run.counts else ""
             say(f"Baseline: {line(run.command)} {run.status}{failing}")
         if state.worktree:
-            _look_for_lacks(folder, state, state.worktree, env, stopped)
+            _look_for_lacks(folder, state, state.worktree, env, say, stopped)
     except UserError as error:
         return str(error)
     except Stopped:
@@ -67,11 +68,10 @@ def prepare(folder: Folder, options: Options, env: Env, say: Say, stopped: Calla
 
 
 def _supply(folder: Folder, state: State, options: Options, env: Env, say: Say, stopped: Callable[[], bool]) -> None:
-    worktree = state.worktree or worktrees.make(folder.root, state.id, folder.store)
+    worktree = state.worktree or worktrees.make(folder.root, state.id, checkout_of(folder))
     loop.record(folder, e.WorktreeMade(worktree))
     say(f"Working in {worktree.project}, on the branch {worktree.branch}")
-    with_pip = any(program(word).rstrip("0123456789.") == "pip" for word in shlex.split(options.install))
-    worktree = worktree_setup.supply(folder.root, worktree, with_pip=with_pip)
+    worktree = worktree_setup.supply(checkout_of(folder), worktree, env, shlex.split(options.install))
     loop.record(folder, e.WorktreeMade(worktree))
     if options.install:
         say(f"Running {line(options.install)}")
@@ -82,22 +82,34 @@ def _supply(folder: Folder, state: State, options: Options, env: Env, say: Say, 
             raise UserError(f"commands.install {run.status} ({run.note}). See {folder.relative(log)}, then resume.")
 
 
-def _look_for_lacks(folder: Folder, state: State, worktree: Worktree, env: Env, stopped: Callable[[], bool]) -> None:
-    """A red check may be red only here. Lend it what the worktree lacks, and see whether it does better."""
+def _look_for_lacks(
+    folder: Folder, state: State, worktree: Worktree, env: Env, say: Say, stopped: Callable[[], bool]
+) -> None:
+    """A red check may be red only here. Give it copies of what the worktree lacks, and see whether it does better."""
     red = [(check, run) for check, run in zip(state.checks, state.reference, strict=False) if run.status != "passed"]
-    if not red or not (lacking := worktree_setup.lacking(folder.root, worktree)):
+    if not red or not (lacking := worktree_setup.lacking(checkout_of(folder), worktree)):
         return
-    names, project = ", ".join(lacking[:8]), Path(worktree.project)
-    with worktree_setup.lent(folder.root, project, lacking), suppress(Stopped):
+    project, variables = Path(worktree.project), worktrees.environment(worktree, env)
+    with worktree_setup.trial(folder.root, project, lacking), suppress(Stopped):
         for check, before in red:
-            after = run_check(
-                check, project, state.settings.check_timeout, worktrees.environment(worktree, env), stopped
-            )
-            if _score(after.run) > _score(before):
+            after, output, _ = run_check(check, project, state.settings.check_timeout, variables, stopped)
+            said = (folder.path / before.log).read_text("utf-8", errors="replace")
+            missed = [name for name in lacking if _mentions(said, name) > _mentions(output, name)]
+            if missed or _score(after) > _score(before):
+                names = ", ".join((missed or lacking)[:8])
                 raise UserError(f"`{check.label}` needs an ignored file that the worktree lacks ({names}). {_FIXES}")
-    loop.record(
-        folder, e.Warned(f"The worktree lacks these ignored files, in case a check needs them: {names}.", "files")
+    say(
+        line(
+            warning := f"The worktree lacks these ignored files, in case a check needs them: {', '.join(lacking[:8])}."
+        )
     )
+    loop.record(folder, e.Warned(warning, "files"))
+
+
+def _mentions(output: str, path: str) -> int:
+    """In how many lines that say something is not there."""
+    name = re.compile(rf"(?<![\w.-]){re.escape(Path(path).name.removesuffix('.py'))}(?![\w-])")
+    return sum(bool(_MISSING.search(row) and name.search(row)) for row in output.splitlines())
 
 
 def _score(run: CheckRun) -> tuple[bool, int, bool]:

@@ -14,7 +14,7 @@ from loop_engineer.base.files import locked
 from loop_engineer.engine import reducer, rules
 from loop_engineer.engine.events import Created, Event
 from loop_engineer.engine.state import State
-from loop_engineer.store.paths import Folder
+from loop_engineer.store.paths import JOURNAL, Folder
 
 VERSION = 2
 
@@ -56,7 +56,11 @@ class Journal:
     def record(self, *facts: Event) -> None:
         now = time.time()
         line = self._gap + _encode([event for fact in facts for event in rules.record(self.state, fact, now)], now)
-        with self.folder.journal.open("r+b") as file:
+        path, kept = self.folder.journal, self.folder.store / JOURNAL
+        if path != kept and kept.exists():  # it has ended before, so git may be tracking the other
+            files.write(kept, path.read_bytes())
+            path = kept
+        with path.open("r+b") as file:
             file.truncate(self._size)
             file.seek(self._size)
             file.write(line)
@@ -107,7 +111,7 @@ class Journal:
 
 def gone(folder: Folder) -> UserError:
     rescue = ""
-    if (folder.store / "git/index").exists():  # `git clean` spares what is ignored
+    if (folder.store / "git/index").exists():  # as after `git clean -fd` on a loop of the first release
         command = ["git", f"--git-dir={folder.store / 'git'}", "--work-tree=.", "checkout-index", "--all", "--quiet"]
         rescue = f" If files of yours went with it, run `{shlex.join(command)}` at the repository's top."
     return UserError(

@@ -1,5 +1,6 @@
 """Where things are under `loop-stack/`."""
 
+import os
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,6 +22,17 @@ def runtime(root: Path) -> Path:
     return shared(root) / ".store"
 
 
+def holds_loop(path: Path | str) -> bool:
+    return os.path.exists(os.path.join(path, JOURNAL)) or os.path.exists(os.path.join(path, ".store", JOURNAL))
+
+
+def _size(path: Path) -> int:
+    try:
+        return path.stat().st_size
+    except OSError:
+        return -1
+
+
 class Folder(NamedTuple):
     root: Path  # the project
     id: str
@@ -28,11 +40,13 @@ class Folder(NamedTuple):
     @property
     def path(self) -> Path:
         finished = self.root / STACK / f"{self.id}{DONE}"
-        return finished if (finished / JOURNAL).exists() else self.root / STACK / self.id
+        return finished if holds_loop(finished) else self.root / STACK / self.id
 
     @property
     def journal(self) -> Path:
-        return self.path / JOURNAL
+        """Git can remove an ended loop's journal or put an older one back. Then the copy in `.store/` counts."""
+        seen, kept = (path := self.path) / JOURNAL, path / ".store" / JOURNAL
+        return kept if _size(kept) > _size(seen) else seen
 
     @property
     def store(self) -> Path:

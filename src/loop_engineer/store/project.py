@@ -10,7 +10,7 @@ from loop_engineer.base import files
 from loop_engineer.base.errors import UserError
 from loop_engineer.base.files import locked
 from loop_engineer.store.journal import Journal, gone
-from loop_engineer.store.paths import DONE, JOURNAL, STACK, Folder, runtime
+from loop_engineer.store.paths import DONE, STACK, Folder, holds_loop, runtime
 
 MAX_ID = 24
 CONFIG = "loop-engineer.yml"
@@ -37,7 +37,7 @@ def nearest(cwd: Path) -> Path | None:
 
 
 def loops(root: Path) -> list[Folder]:
-    names = (entry.name for entry in os.scandir(root / STACK) if os.path.exists(os.path.join(entry.path, JOURNAL)))
+    names = (entry.name for entry in os.scandir(root / STACK) if holds_loop(entry.path))
     return [Folder(root, id) for id in sorted({name.removesuffix(DONE) for name in names})]
 
 

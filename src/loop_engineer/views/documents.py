@@ -14,7 +14,7 @@ from loop_engineer.base.redact import redact
 from loop_engineer.base.templates import printable
 from loop_engineer.engine.state import Progress, State
 from loop_engineer.engine.types import Gate
-from loop_engineer.git import snapshot_store
+from loop_engineer.git import changes
 from loop_engineer.git.snapshot_store import store_of
 from loop_engineer.store.journal import Journal
 from loop_engineer.store.paths import Folder
@@ -61,8 +61,8 @@ def step_detail(folder: Folder, key: str) -> StepDetail:
 
 def diff(folder: Folder) -> Text:
     state = Journal(folder).state
-    changes = snapshot_store.changes(store_of(folder, state), state)
-    return Text(folder.id, changes[:MAX_TEXT].decode(errors="replace"), len(changes) > MAX_TEXT)
+    text = changes.patch(store_of(folder, state), state, binary=False)
+    return Text(folder.id, text[:MAX_TEXT].decode(errors="replace"), len(text) > MAX_TEXT)
 
 
 def report_tree(folder: Folder) -> Element:

@@ -11,24 +11,27 @@ from loop_engineer.engine.settings import SUCCESS
 from loop_engineer.engine.state import State
 from loop_engineer.memory import learnings, tool_guide
 from loop_engineer.prompts import specialists
-from loop_engineer.store.paths import DONE, STACK, Folder, runtime
+from loop_engineer.store import visibility
+from loop_engineer.store.paths import DONE, Folder, runtime
 from loop_engineer.views import report, status
 from loop_engineer.views.model import moment
 
 _VIEWS = ("PLAN", "STATUS", "MEMORY", "TOOLS", "RESEARCH", "AGENTS")
-# Gemini CLI cannot read what git ignores, and many projects ignore *.log.
-_GITIGNORE = ".store/\n!*.log\n!*.diff\n!*.patch\n!*.txt\n"
 
 
 def scaffold(folder: Folder) -> None:
-    if not (ignore := folder.root / STACK / ".gitignore").exists():
-        files.write(ignore, _GITIGNORE)
+    visibility.scaffold(folder)
     for path in (folder.path / "agents", folder.path / "steps", folder.store, runtime(folder.root)):
         path.mkdir(parents=True, exist_ok=True)
 
 
 def publish(folder: Folder, state: State) -> None:
     """Bring the folder in line with the journal. Safe to repeat, so the next command fixes what a kill left."""
+    if not state.outcome:
+        visibility.hide(folder)
+    elif visibility.is_put_aside(folder):
+        status.keep(folder, state)
+        return
     if state.outcome in SUCCESS and not folder.path.name.endswith(DONE):
         folder.path.rename(folder.path.with_name(folder.id + DONE))
     named = specialists.of(state)
@@ -53,6 +56,7 @@ def publish(folder: Folder, state: State) -> None:
         summary = report.report(folder, state)
         files.refresh(folder.path / "report.json", msgspec.json.format(msgspec.json.encode(summary)).decode() + "\n")
         files.refresh(folder.path / "REPORT.md", report_text(summary))
+        visibility.show(folder)
         status.keep(folder, state)
     else:
         for stale in (folder.path / "REPORT.md", folder.path / "report.json", folder.runtime("status")):

@@ -1,6 +1,7 @@
 """The report, for someone who was away: report.json as it is, and REPORT.md from it."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Literal, get_args
 
@@ -8,6 +9,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import asdict, astuple
 
+from loop_engineer.base.errors import UserError
 from loop_engineer.base.redact import redact
 from loop_engineer.base.templates import printable
 from loop_engineer.engine import changed_tests, liveness, rules
@@ -104,6 +106,7 @@ class Spend(Struct):
 class Account(LoopSummary, kw_only=True):
     """What the report and the dashboard both show."""
 
+    caveat: str | None  # why the checks may fail in a clone of its commits, or in the checkout after `apply`
     goal: str
     mode: Mode
     depth: Depth
@@ -143,6 +146,7 @@ def report(folder: Folder, state: State | None = None) -> Report:
     flaky = {run.command for _, gate in state.gates for run in gate.runs if run.flaky}
     whole = Report(
         **loop_fields(folder, state, now),
+        caveat=_caveat(state),
         goal=state.settings.goal,
         mode=state.settings.mode,
         depth=state.settings.depth,
@@ -173,7 +177,7 @@ def report(folder: Folder, state: State | None = None) -> Report:
         spend=spend(state),
         worktree=state.worktree.project if state.worktree else None,
         branch=state.worktree.branch if state.worktree else state.settings.branch,
-        next=_commands(state, liveness.run_state(state, now)),
+        next=_commands(folder, state, liveness.run_state(state, now)),
     )
     return msgspec.convert(_masked(msgspec.to_builtins(whole)), Report)
 
@@ -282,8 +286,33 @@ def _follow_ups(state: State) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def _commands(state: State, run_state: liveness.RunState) -> list[str]:
-    commands = [f"loop-engineer diff {state.id}"] if state.files else []
+def _caveat(state: State) -> str | None:
+    if state.outcome not in SUCCESS:
+        return None
+    found = [state.delivery.caveat] if state.delivery and state.delivery.caveat else []
+    if state.applying:
+        found.append("an `apply` was cut off, so run it again")
+    elif state.applied and state.applied.beside and state.checks:
+        found.append(f"the checks have not run with your own changes to {', '.join(state.applied.beside[:5])}")
+    return "; and ".join(found) or None
+
+
+def _is_unapplied(folder: Folder, state: State) -> bool:
+    if not state.applied or not (folder.store / "git").is_dir():
+        listed = any(
+            result.files for id in state.tasks if state.tasks[id].state != "skipped" for result in state.writings(id)
+        )
+        return not state.applied and bool(state.files or state.unowned or state.unclosed or listed)
+    from loop_engineer.git import incoming
+
+    with suppress(UserError, OSError):
+        return incoming.find(folder, state).is_due
+    return False
+
+
+def _commands(folder: Folder, state: State, run_state: liveness.RunState) -> list[str]:
+    unapplied = bool(state.worktree) and _is_unapplied(folder, state)
+    commands = [f"loop-engineer diff {state.id}"] if state.files or unapplied else []
     for one in state.open_questions:
         commands += (f"loop-engineer approve {state.id} {one.id}", f'loop-engineer answer {state.id} {one.id} "..."')
     waits = state.outcome == "blocked" and not state.halt and state.open_questions
@@ -292,6 +321,8 @@ def _commands(state: State, run_state: liveness.RunState) -> list[str]:
         commands.append(f"loop-engineer {'run --' if state.run_options else ''}resume {state.id}{more}")
         if state.final_failure and all(problem.old for problem in state.final_failure.problems):
             commands.append(f"{commands[-1]} --allow-old-failures")
-    if state.worktree and state.files and not state.applied:
+    if unapplied:
         commands.append(f"loop-engineer apply {state.id}")
+        if state.outcome not in SUCCESS and not (state.applied and state.applied.verified_only):
+            commands.append(f"{commands[-1]} --verified")
     return commands

@@ -14,7 +14,7 @@ from loop_engineer.engine.results import Role
 from loop_engineer.engine.state import State
 from loop_engineer.store import project
 from loop_engineer.store.journal import Journal
-from loop_engineer.store.paths import JOURNAL, Folder
+from loop_engineer.store.paths import Folder
 from loop_engineer.views.model import LoopSummary, TaskSummary, loop_fields, moment, task_fields
 
 
@@ -99,7 +99,7 @@ def listed(root: Path) -> tuple[dict[Folder, Status], list[UserError]]:
 def current(folder: Folder) -> Status:
     with suppress(OSError, msgspec.DecodeError):
         kept = msgspec.json.decode(folder.runtime("status").read_bytes(), type=_Kept)
-        size = (folder.root / kept.status.dir / JOURNAL).stat().st_size
-        if (kept.status.root, kept.journal_size) == (str(folder.root), size):
+        here = str(folder.root), folder.relative(folder.path), folder.journal.stat().st_size
+        if (kept.status.root, kept.status.dir, kept.journal_size) == here:
             return kept.status
     return status(folder, Journal(folder).state)

@@ -9,7 +9,10 @@ try:
         __import__("loop_engineer_python").install()
 except Exception:  # that costs the results, never the check
     pass
-sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != _here]
+# In a copy of a project, an editable install still leads to the user's own folder.
+_hidden = os.environ.get("LOOP_ENGINEER_HIDDEN_PATH", "").split(os.pathsep)
+_hidden.append(_here)
+sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) not in _hidden]
 
 _ours = sys.modules.pop(__name__)
 try:

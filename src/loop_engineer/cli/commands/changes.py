@@ -6,9 +6,10 @@ import click
 
 from loop_engineer.api import loops, runs
 from loop_engineer.api.projects import chosen, project_root
+from loop_engineer.base.errors import UserError
 from loop_engineer.base.templates import line, printable
 from loop_engineer.cli.options import loop_argument
-from loop_engineer.views import status
+from loop_engineer.views import report
 
 
 @click.command("diff")
@@ -21,13 +22,29 @@ def diff_command(name: str | None) -> None:
 
 @click.command("apply")
 @loop_argument
-def apply_command(name: str | None) -> None:
+@click.option("--verified", is_flag=True, help="Leave out work that no verifier has passed.")
+@click.option("--undo", is_flag=True, help="Take the latest apply back.")
+def apply_command(name: str | None, verified: bool, undo: bool) -> None:
     """Merge a run's changes into your files: all of them or, on a conflict, none. It commits and stages nothing."""
+    if undo and verified:
+        raise UserError("--undo takes the latest apply back, whatever it held, so --verified cannot go with it.")
     folder = chosen(name)
-    changed = runs.apply(folder)
-    print("\n".join(["Applied:", *map(line, changed)]) if changed else "Nothing to apply: you have all of its changes.")
-    if changed and not (ended := status.current(folder)).succeeded:
-        print(f"The loop ended as {ended.outcome}, so read `loop-engineer report {folder.id}` for what is unverified.")
+    if undo:
+        print("\n".join([f"Undid the apply of {folder.id}:", *map(line, runs.undo(folder))]))
+        return
+    changed, overruled = runs.apply(folder, verified=verified)
+    nothing = f"Nothing to apply: you have all of the{' verified' * verified} changes of {folder.id}."
+    print("\n".join([f"Applied {folder.id}:", *map(line, changed)]) if changed else nothing)
+    if overruled:
+        print(f"You have changed these since the last apply, and they stay so: {line(', '.join(overruled[:20]))}")
+    if not changed:
+        return
+    ended = report.report(folder)
+    if ended.caveat:
+        print(f"But {line(ended.caveat)}.")
+    print(f"To take this back: loop-engineer apply {folder.id} --undo")
+    if not ended.succeeded and not verified:
+        print(f"The loop ended as {ended.outcome}. To leave unverified work out, undo this and apply with --verified.")
 
 
 @click.command("clean")

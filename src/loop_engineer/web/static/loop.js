@@ -77,12 +77,13 @@ function standing(loop) {
       "The process that drove this loop is gone, as after a restart. Its work is kept; Resume goes on from there.",
     );
   }
-  const apply = loop.next.find((text) => text.startsWith("loop-engineer apply"));
+  const [apply, verified] = loop.next.filter((text) => text.startsWith("loop-engineer apply"));
   return notice(
     tone(loop.state),
     h("p", prose(loop.reason)),
     ...replies,
     apply && h("p", "The changes are in a worktree. To bring them into your files: ", command(apply)),
+    verified && h("p", "To leave unverified work out: ", command(verified)),
   );
 }
 

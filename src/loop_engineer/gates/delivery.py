@@ -1,0 +1,168 @@
+"""Make the loop's commits, and see that what leaves its folder still passes the checks."""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from loop_engineer.base.errors import UserError, explained
+from loop_engineer.base.templates import line
+from loop_engineer.checks import regressions
+from loop_engineer.engine import events as e
+from loop_engineer.engine.state import State, Task
+from loop_engineer.engine.types import Commit, Snapshot, Write
+from loop_engineer.gates.cross_runs import run_in
+from loop_engineer.gates.run import check_runner
+from loop_engineer.git import changes, clones, commits, committed, dependencies, messages, scratch, snapshots
+from loop_engineer.git.merge import Entries
+from loop_engineer.git.snapshot_store import Store, store_of
+from loop_engineer.git.snapshots import look
+from loop_engineer.store.paths import Folder
+
+Stopped = Callable[[], bool]
+_TYPES = {"build": "feat", "patch": "fix", "research": "docs", "audit": "docs"}
+
+
+def commit_task(store: Store, state: State, task: Task, stopped: Stopped) -> list[e.Event]:
+    """It builds on the earlier groups, so it takes along whatever of theirs could not be committed."""
+    before = look(store, state.snapshot)
+    earlier = [one for one in state.tasks.values() if one.plan.group < task.plan.group and one.commit]
+    tasks = [*(one for one in earlier if one.commit and one.commit.problem), task]
+    writes = [write for one in tasks for write in one.writes]
+    formatted = (state.check_outputs - state.unowned - set(before.changed)).intersection(task.files)
+    writes += [Write(task.writes[-1].after, state.tree, tuple(sorted(formatted)))]
+    proposed = next((one.commit_message for one in reversed(state.writings(task.id)) if one.commit_message), "")
+    refused = any("commit" in failure.reminders for failure in task.failures)
+    typed = messages.is_conventional(messages.recent(store.project)) or (refused and not proposed)
+    text = proposed or line(task.plan.title)
+    text += "".join(f"\n\nWith: {line(one.plan.title)}" for one in tasks[:-1])
+    trailers = [f"{state.id}/{one.id} {state.uid}" for one in tasks]
+    message = messages.compose(text, _TYPES[state.settings.mode] if typed else None, trailers)
+    made = commits.commit(store, _order(state, writes, message, stopped), before.snapshot)
+    facts: list[e.Event] = [
+        before,
+        look(store, before.snapshot, "checks"),
+        *_published(store, state),
+    ]  # hooks may write
+    if made.sha and (inner := commits.in_submodules(store, task.files)):
+        facts.append(e.Warned(f"Not committed, since they lie in a submodule: {regressions.named(inner)}", "commits"))
+    return [*facts, *(e.Committed(one.id, made) for one in (tasks if made.sha else [task]))]
+
+
+def deliver(folder: Folder, state: State, stopped: Stopped) -> list[e.Event]:
+    store = store_of(folder, state)
+    if (before := look(store, state.snapshot)).changed:
+        return [before]  # so the final gate runs again
+    change = changes.at(store, state, before.snapshot, state.tasks.values())
+    made, facts = None, [before]
+    if state.worktree and state.settings.git:
+        made = _commit_the_rest(store, state, change, before.snapshot, stopped)
+        facts.append(look(store, before.snapshot, "checks"))
+    ignored = _ignored_work(store, state, but=() if state.settings.git else change.named)
+    lacks = _not_committed(store, state, before.snapshot, facts[-1]) if state.settings.git else {}
+    more: list[e.Event] = [*_published(store, state)]
+    if made and made.problem:
+        more.append(e.Warned(f"The rest was not committed: {made.problem}. To do that: `{made.command}`", "commits"))
+    caveat = None
+    if ignored or lacks.keys() - (state.check_outputs - store.entries(change.after, lacks).keys()):
+        try:
+            with explained():
+                caveat = _trial(folder, state, before.snapshot, lacks, ignored, stopped)
+        except UserError as error:
+            caveat = f"it could not be established that the checks pass outside the loop's folder ({error})"
+    return [*facts, *more, e.Delivered(caveat or _installed(store, state), made)]
+
+
+def _order(state: State, writes: Sequence[Write], message: str, stopped: Stopped) -> commits.Order:
+    branch = state.worktree.branch if state.worktree else state.settings.branch
+    return commits.Order(writes, message, branch, state.settings.check_timeout, stopped)
+
+
+def _published(store: Store, state: State) -> Iterator[e.Event]:
+    if (
+        (own := state.worktree)
+        and store.origin
+        and (problem := clones.publish(Path(own.top), store.origin, own.branch))
+    ):
+        yield e.Warned(f"Your branch {own.branch} lacks the latest commits of {own.top}: {problem}", "commits")
+
+
+def _commit_the_rest(store: Store, state: State, change: changes.Change, now: Snapshot, stopped: Stopped) -> Commit:
+    """What no one task owns, what a check rebuilt, and what is too large for a snapshot."""
+    bases = dict.fromkeys(store.changed(change.before, change.after), change.before)
+    for task in sorted(state.tasks.values(), key=lambda task: task.plan.group):
+        if task.commit and not task.commit.problem:
+            bases |= {path: task.writes[-1].after for path in task.files if path in bases}
+    writes = [Write(base, now.tree, tuple(p for p in bases if bases[p] == base)) for base in set(bases.values())]
+    kind = "chore" if messages.is_conventional(messages.recent(store.project)) else None
+    trailer = f"{state.id}/rest-{len(state.gates)} {state.uid}"
+    order = _order(state, writes, messages.compose("Add the remaining changes", kind, [trailer]), stopped)
+    large = commits.uncommitted(store).intersection(change.named) if change.named else ()
+    return commits.commit(store, order._replace(large=large), now)
+
+
+def _not_committed(store: Store, state: State, checked: Snapshot, latest: e.SnapshotTaken) -> Entries:
+    """Where HEAD differs from what was checked, with what a clone would have."""
+    assert state.first
+    head, paths = latest.snapshot.head, commits.uncommitted(store).union(latest.changed, state.files, state.unowned)
+    inner = commits.in_submodules(store, paths)
+    paths -= inner.union(checked.left_out) | committed.as_committed(store, checked.tree, head, paths - inner)
+    held = committed.checked_out(store, committed.entries(store, head, paths))
+    return dict.fromkeys(paths | inner) | held | store.entries(state.first.tree, inner)
+
+
+def _ignored_work(store: Store, state: State, but: Collection[str]) -> list[str]:
+    """Ignored files that were last written during a writing step, by their names from the store's root."""
+    spans = [(one.opened, one.closed or state.updated) for one in state.steps.values() if one.step.writes]
+    delivered = {store.file(path) for path in (*but, *(state.snapshot.left_out if state.snapshot else ()))}
+    found = []
+    for name in snapshots.left_out(store, folded=False):
+        file = store.root / name
+        if file not in delivered and set(Path(name).parts).isdisjoint(dependencies.FOLDERS) and file.is_file():
+            found += [name] if any(start <= changes.written_at(file) <= end + 0.01 for start, end in spans) else []
+    return found
+
+
+def _trial(
+    folder: Folder, state: State, checked: Snapshot, lacks: Entries, ignored: list[str], stopped: Stopped
+) -> str | None:
+    """Run the checks without what stays behind. If one fails, run it with that too, since the copy may be to blame."""
+    assert state.final_gate
+    passed = {run.command for run in state.final_gate.runs if run.status == "passed"}
+    if not (checks := [check for check in state.checks if check.label in passed]):
+        return None
+    store = store_of(folder, state)
+    scratch.remove(folder)  # what earlier runs built there would stand in for what is missing
+    copy = scratch.Scratch(folder, store)
+    copy.prepare(checked.tree)
+    copy.drop(ignored)
+    copy.check_out(tree := store.amended(checked.tree, lacks))
+    runner = replace(check_runner(folder, state, tree, stopped), label=f"delivery-{len(state.gates):03}")
+    runs = [run_in(copy, replace(runner, runs=number), check) for number, check in enumerate(checks)]
+    if not (failed := [(check, run) for check, run in zip(checks, runs, strict=True) if run.status != "passed"]):
+        return None
+    (check, run), names = failed[0], regressions.named([*lacks, *ignored])
+    copy.check_out(checked.tree)
+    copy.copy(ignored)
+    again = [
+        run_in(copy, replace(runner, tree=checked.tree, runs=len(checks) + n), one)
+        for n, one in enumerate(checks[: checks.index(check) + 1])
+    ]
+    where = "a fresh clone of its commits" if state.settings.git else "your checkout after `apply`"
+    if again[-1].status != "passed":
+        return f"it could not be established that `{check.label}` passes in {where}, which lacks changes to {names}"
+    return f"`{check.label}` fails in {where}, which lacks changes to {names} (see {run.log})"
+
+
+def _installed(store: Store, state: State) -> str | None:
+    """Packages that an agent installed in the worktree stay there."""
+    assert state.first
+    manifests = [path for path in state.files if dependencies.is_manifest(path)]
+    if not (state.worktree and manifests):
+        return None
+    since = min(one.opened for one in state.steps.values())
+    folders = dependencies.among(store.root, snapshots.left_out(store))
+    if not (newer := [name for name in folders if dependencies.stamp(store.root / name) / 1e9 > since]):
+        return None
+    return (
+        f"it changed {regressions.named(manifests)} and {regressions.named(newer)}, so install the dependencies again"
+    )
