@@ -86,7 +86,9 @@ def _under_script(argv: Words, files: Words, folder: Path) -> Words | None:
     # The script names paths of its own, so its runner has to be started without it.
     if {f"pre{name}", f"post{name}"} & set(scripts) or limited[0] not in ("node", "mocha", "jest", "vitest"):
         return None
-    return limited if limited[0] == "node" else [argv[0], *_EXEC[argv[0]], *limited]
+    # `npm exec` looks for a program in the registry before it looks on PATH.
+    is_local = any((above / "node_modules/.bin" / limited[0]).exists() for above in (folder, *folder.parents))
+    return [argv[0], *_EXEC[argv[0]], *limited] if is_local or (argv[0] == "yarn" and limited[0] != "node") else limited
 
 
 def _split(words: Words, runner: _Runner) -> tuple[Words, Words] | None:

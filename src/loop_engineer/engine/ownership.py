@@ -22,18 +22,20 @@ def owners(state: State, changed: Iterable[str], root: str, added: Collection[st
     A file that two tasks claim is neither's: reverting it or committing it would harm the other.
     """
     claims: dict[str, set[str]] = {}
+    lists: dict[str, set[str]] = {}
     for progress in (state.steps[id] for id in state.wave):
         if progress.step.writes and progress.step.task:
             plan = state.tasks[progress.step.task].plan
             named = progress.result.files if isinstance(progress.result, Writing) else ()
-            claim = claims.setdefault(progress.step.task, {*plan.paths, *plan.may_change_tests})
-            claim.update(filter(None, (inside(path, root, state.place) for path in named)))
+            own = lists.setdefault(progress.step.task, set())
+            own.update(filter(None, (inside(path, root, state.place) for path in named)))
+            claims[progress.step.task] = {*plan.paths, *plan.may_change_tests, *own}
     owned: dict[str, list[str]] = {id: [] for id in claims}
     for path in changed:
         claimants = [id for id, claim in claims.items() if path in claim]
         if not claimants and (state.worktree or path in added):
             folders = {path[: slash.start()] for slash in re.finditer("/", path)}
-            claimants = [id for id, claim in claims.items() if claim & folders]
+            claimants = [id for id, claim in (claims if state.worktree else lists).items() if claim & folders]
         if not claimants and state.worktree and path not in state.check_outputs:
             claimants = [id for id in claims if len(claims) == 1 or matches(state.tasks[id].plan.paths, path)]
         if len(claimants) > 1:
