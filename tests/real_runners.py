@@ -10,7 +10,7 @@ import pytest
 
 RUNNERS = Path(__file__).with_name("runners")  # `make test-slow` installs its package.json
 NODE_MODULES = RUNNERS / "node_modules"
-_PACKAGES = {"jest", "vitest", "mocha", "pnpm", "yarn"}
+_PACKAGES = {"jest", "vitest", "mocha", "pnpm", "yarn", "prettier"}
 
 
 def equip(project, *programs):

@@ -8,6 +8,7 @@ from pathlib import Path
 
 PROGRAM = str(Path(sys.executable).with_name("loop-engineer"))
 PYTEST = "python -m pytest -q -p no:cacheprovider"
+RUN = ("run", "--goal", "Fix add", "--mode", "patch", "--depth", "lean", "--provider", "claude")
 BROKEN = "def add(a, b):\n    return 0\n"
 FIXED = "def add(a, b):\n    return a + b\n"
 TESTS = """from calc import add
@@ -38,6 +39,14 @@ def work(*files, **more):
 
 def verdict(word, *gaps):
     return {"summary": f"It is a {word}.", "verdict": word, "evidence": ["Read the files."], "gaps": list(gaps)}
+
+
+def user_files(project):
+    """Each file's bytes and mode, outside our state and git's."""
+    paths = (path for path in project.root.rglob("*") if not {"loop-stack", ".git"} & set(path.parts))
+    return {
+        str(p): (os.readlink(p) if p.is_symlink() else p.is_file() and p.read_bytes(), p.lstat().st_mode) for p in paths
+    }
 
 
 class Project:

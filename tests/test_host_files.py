@@ -96,7 +96,7 @@ def test_cursor_gets_the_documented_schemas(request, scope):
     for path in (top / "agents").iterdir():
         agent, body = parts(path)
         assert set(agent) <= {"name", "description", "model"}  # a read-only agent could not write its result
-        assert (agent["name"], agent["model"], body[:12]) == (path.stem, "inherit", "You are the ")
+        assert (agent["name"], agent["model"], body[:13]) == (path.stem, "inherit", "\nYou are the ")
     header = (top / "rules/loop-engineer.mdc").read_text().split("---\n")[1]
     assert re.fullmatch(r"description: [\w -]+\nalwaysApply: true\n", header)
     command = f"{PROGRAM if scope == 'user' else 'loop-engineer'} hook stop --platform cursor"

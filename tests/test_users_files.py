@@ -6,18 +6,10 @@ import shutil
 import subprocess
 
 import pytest
-from scripted import BROKEN, FIXED, PYTEST, task, verdict, work
+from scripted import BROKEN, FIXED, PYTEST, task, user_files, verdict, work
 
 LONG = "".join(f"line {n}\n" for n in range(30))
 FAIL = verdict("fail", "Wrong")
-
-
-def tree(project):
-    """Each file's bytes and mode, outside our state and git's."""
-    paths = (path for path in project.root.rglob("*") if not {"loop-stack", ".git"} & set(path.parts))
-    return {
-        str(p): (os.readlink(p) if p.is_symlink() else p.is_file() and p.read_bytes(), p.lstat().st_mode) for p in paths
-    }
 
 
 @pytest.mark.slow
@@ -45,7 +37,7 @@ def test_a_skipped_task_leaves_the_tree_as_it_was_and_its_patch_applies(project,
         project.git("init", "-q", str(top))
         project.git("add", "-A")
         project.git("commit", "-qm", "start")
-    before = tree(project)
+    before = user_files(project)
     project.init("--no-check")
     changes = {"dos.txt": b"a\r\nc\r\n", "logo.bin": b"\0\3", "old/gone.txt": None, "new/é ü.txt": "hi", "run.sh": None}
 
@@ -55,7 +47,7 @@ def test_a_skipped_task_leaves_the_tree_as_it_was_and_its_patch_applies(project,
 
     assert project.drive(executor=executor)["outcome"] == "partial"
     assert project.read("mine.md") == "2" and project.report()["other_changes"] == ["mine.md"]
-    assert tree(project.write({"mine.md": "1"})) == before
+    assert user_files(project.write({"mine.md": "1"})) == before
     project.git("apply", project.report()["tasks"][0]["patches"][0])
     assert (project.read("new/é ü.txt"), (project.root / "logo.bin").read_bytes()) == ("hi", b"\0\3")
     assert (project.root / "dos.txt").read_bytes().replace(b"\r", b"") == b"a\nc\n"

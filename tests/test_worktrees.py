@@ -7,9 +7,8 @@ from pathlib import Path
 
 import pytest
 import stand_in
-from scripted import BROKEN, FIXED, PYTEST, TESTS
+from scripted import BROKEN, FIXED, PYTEST, RUN, TESTS
 
-RUN = ("run", "--goal", "Fix add", "--mode", "patch", "--depth", "lean", "--provider", "claude")
 NEEDS_ENV = "def test_env():\n    assert open('.env').read() == 'KEY=1'\n"
 
 

@@ -58,7 +58,7 @@ def install_if_missing(host: Host, root: Path) -> list[str]:
             return []
         account = install([host.name], Options(), root)
         added = dict.fromkeys(f"  {one.action} {one.path}" for one in account.done.changes if not one.note)
-        undo = f"To remove them: loop-engineer uninstall --{host.name} --project"
+        undo = f"{manifest.PROJECT_FILE} lists them. To remove them: loop-engineer uninstall --{host.name} --project"
         said = "\n".join([account.text(), *added, undo])
     except (UserError, OSError) as error:
         said = f"That failed: {error}"

@@ -147,7 +147,8 @@ def _reversed(home: Store, write: Write) -> tuple[merge.Entries, list[str]]:
 
 
 def _restore(home: Store, done: Applying, target: merge.Entries) -> None:
-    merge.put(home, target)
+    unwritten = (path for path in done.write.files if not os.path.lexists(home.file(path)))
+    merge.put(home, dict.fromkeys(unwritten) | target)  # so that a folder made for one of them goes too
     for path, mode in done.modes.items():
         if stat.S_ISDIR(mode) and not os.path.lexists(folder := home.file(path)):
             folder.mkdir(parents=True)

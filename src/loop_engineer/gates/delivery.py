@@ -38,11 +38,8 @@ def commit_task(store: Store, state: State, task: Task, stopped: Stopped) -> lis
     trailers = [f"{state.id}/{one.id} {state.uid}" for one in tasks]
     message = messages.compose(text, _TYPES[state.settings.mode] if typed else None, trailers)
     made = commits.commit(store, _order(state, writes, message, stopped), before.snapshot)
-    facts: list[e.Event] = [
-        before,
-        look(store, before.snapshot, "checks"),
-        *_published(store, state),
-    ]  # hooks may write
+    by_hooks = look(store, before.snapshot, "checks")
+    facts: list[e.Event] = [before, by_hooks, *_published(store, state)]
     if made.sha and (inner := commits.in_submodules(store, task.files)):
         facts.append(e.Warned(f"Not committed, since they lie in a submodule: {regressions.named(inner)}", "commits"))
     return [*facts, *(e.Committed(one.id, made) for one in (tasks if made.sha else [task]))]
@@ -78,11 +75,10 @@ def _order(state: State, writes: Sequence[Write], message: str, stopped: Stopped
 
 
 def _published(store: Store, state: State) -> Iterator[e.Event]:
-    if (
-        (own := state.worktree)
-        and store.origin
-        and (problem := clones.publish(Path(own.top), store.origin, own.branch))
-    ):
+    if not (own := state.worktree):
+        return
+    assert store.origin
+    if problem := clones.publish(Path(own.top), store.origin, own.branch):
         yield e.Warned(f"Your branch {own.branch} lacks the latest commits of {own.top}: {problem}", "commits")
 
 

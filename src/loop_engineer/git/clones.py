@@ -32,20 +32,14 @@ def make(source: Repository, top: Path, branch: str) -> None:
         if (key, value) not in present and not _NOT_CARRIED.match(key):
             git(top, "config", "--add", "--", key, value)
     git(top, "config", "gc.auto", "0")
-    refs = git(
-        source.top,
-        "for-each-ref",
-        "--format=update %(refname) %(objectname)",
-        "refs/heads",
-        "refs/tags",
-        "refs/remotes",
-    )
+    _copy_hooks(source, top)
+    kinds = ("refs/heads", "refs/tags", "refs/remotes")
+    refs = git(source.top, "for-each-ref", "--format=update %(refname) %(objectname)", *kinds)
     own = "".join(f"update {ref} {source.head}\n" for ref in (f"refs/heads/{branch}", _PUBLISHED))
     quiet = ("-c", f"core.hooksPath={os.devnull}")
     git(top, *quiet, "update-ref", "--stdin", stdin=refs + own.encode())
     git(top, *quiet, "symbolic-ref", "HEAD", f"refs/heads/{branch}")
-    git(top, "read-tree", "--reset", "-u", "HEAD")
-    _copy_hooks(source, top)
+    git(top, *quiet, "read-tree", "--reset", "-u", "HEAD")
 
 
 def reconnect(top: Path, source: Repository) -> None:

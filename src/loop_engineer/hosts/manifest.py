@@ -1,6 +1,8 @@
 """The record of what we installed, by which we know our own files and the user's edits to them."""
 
 import hashlib
+import json
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -102,4 +104,11 @@ def load(scope: Scope) -> Manifest:
 
 
 def save(scope: Scope, manifest: Manifest) -> None:
-    files.refresh(scope.file, msgspec.json.format(msgspec.json.encode(manifest)).decode() + "\n")
+    """A short list goes on one line, as Prettier would have it."""
+
+    def joined(found: re.Match[str]) -> str:
+        row = found[1] + found[2] + json.dumps(json.loads(found[3]), ensure_ascii=False)
+        return row if len(row) < 80 else found[0]
+
+    text = msgspec.json.format(msgspec.json.encode(manifest)).decode()
+    files.refresh(scope.file, re.sub(r'(?m)^( +)("\w+": )(\[\n[^{}]*?\n\1\])', joined, text) + "\n")

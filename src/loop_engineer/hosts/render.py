@@ -124,8 +124,19 @@ def _text(file: File, data: Table, body: str) -> str:
 
         return tomli_w.dumps(data, multiline_strings=True)
     if not data:
-        return body
+        return "\n" * (file.format == "block") + body
+    return f"---\n{_front_matter(data)}---\n\n{body}"
+
+
+def _front_matter(data: Table) -> str:
+    """As Prettier would write it, and with one line a value: Cursor's parser is not full YAML."""
     import yaml
 
-    # One line a value: Cursor's parser is not full YAML.
-    return f"---\n{yaml.safe_dump(data, sort_keys=False, allow_unicode=True, width=10**6)}---\n{body}"
+    class Dumper(yaml.SafeDumper):
+        def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
+            super().increase_indent(flow, indentless=False)
+
+        def choose_scalar_style(self) -> str:
+            return str(super().choose_scalar_style()).replace("'", '"')
+
+    return yaml.dump(data, Dumper=Dumper, sort_keys=False, allow_unicode=True, width=10**6)

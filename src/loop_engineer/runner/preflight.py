@@ -98,11 +98,8 @@ def _look_for_lacks(
             if missed or _score(after) > _score(before):
                 names = ", ".join((missed or lacking)[:8])
                 raise UserError(f"`{check.label}` needs an ignored file that the worktree lacks ({names}). {_FIXES}")
-    say(
-        line(
-            warning := f"The worktree lacks these ignored files, in case a check needs them: {', '.join(lacking[:8])}."
-        )
-    )
+    warning = f"The worktree lacks these ignored files, in case a check needs them: {', '.join(lacking[:8])}."
+    say(line(warning))
     loop.record(folder, e.Warned(warning, "files"))
 
 
