@@ -140,10 +140,22 @@ def test_a_task_that_says_it_undid_an_uncommitted_edit_goes_on_and_the_edit_is_s
         {"calc.py": "# the slip, and more\n", "scratch.txt": "x"}, {"calc.py": BROKEN, "scratch.txt": None}
     )
     assert calc.drive(executor=executor, verifier=lambda step: verdict(next(words)))["outcome"] == "reviewed"
-    (warning,) = calc.report()["warnings"]
+    warning = calc.report()["warnings"][-1]
     (patch,) = calc.root.glob("loop-stack/*/steps/uncommitted-*.patch")
     calc.git("apply", str(patch))
     assert "(calc.py)" in warning and calc.read("calc.py") == "# the slip\n"
+
+
+@pytest.mark.parametrize("when", ["before", "while a step is cut off"])
+def test_uncommitted_lines_that_an_agent_overwrites_are_saved_and_its_own_are_not(calc, when):
+    calc.write({"calc.py": BROKEN + "# mine\n"} if when == "before" else {}).init("--no-check")
+    calc.drive(until="executor")
+    calc.write({"calc.py": BROKEN + "# mine\n"}).run("resume")
+    words = iter(["fail", "pass"])
+    executor = calc.edits({"calc.py": "# a first try\n"}, {"calc.py": FIXED})
+    assert calc.drive(executor=executor, verifier=lambda step: verdict(next(words)))["outcome"] == "reviewed"
+    (warning,) = calc.report()["warnings"]
+    assert "+# mine" in next(calc.root.rglob(warning.split()[-3].rpartition("/")[2])).read_text()
 
 
 def test_work_lost_to_a_reset_to_an_older_commit_blocks_the_loop(calc):

@@ -10,14 +10,15 @@ from loop_engineer.engine.state import State
 from loop_engineer.engine.types import Write
 from loop_engineer.git import merge
 from loop_engineer.git.snapshot_store import Store
-from loop_engineer.git.snapshots import look
+from loop_engineer.git.snapshots import look, take
 
 
 def resumed(store: Store, state: State, max_turns: int, *, retries: bool = True) -> Iterator[e.Event]:
     """The earlier versions that tasks are judged against take on the user's edits, so that no task is blamed."""
     left = state.left if state.wave else state.snapshot
     if not state.outcome or not left or not state.snapshot:
-        yield e.Resumed(max_turns, retries=retries)
+        cut_off = not state.worktree and any(progress.step.writes for progress in state.open_steps)
+        yield e.Resumed(max_turns, retries=retries, midway=take(store).tree if cut_off else None)
         return
     seen = look(store, left)
     # A host's agent outlives `cancel`, and may have finished since.

@@ -248,6 +248,7 @@ class Resumed(_Event, frozen=True):
     user_edits: Texts = field(default=(), name="released")  # what the user changed while the loop stood still
     bases: dict[str, dict[str, str]] = {}  # by task: its `touched` for those paths, with the user's edits in
     retries: bool = True  # skipped tasks get fresh attempts
+    midway: str | None = None  # the files now, if a writing step was cut off; nobody knows whose changes those are
 
 
 class Steered(_Event, frozen=True):

@@ -20,8 +20,13 @@ def after_wave(state: State, before: Snapshot, wave: e.WaveClosed) -> Iterator[e
         yield e.Warned(text, "lost work")
     for lost in wave.lost:
         where = f"({', '.join(lost.paths[:5])}). `git apply {lost.patch}` brings it back."
+        if lost.partly:
+            text = (
+                f"Uncommitted lines were replaced during a step ({', '.join(lost.paths[:5])}). {lost.patch} has them."
+            )
+            yield e.Warned(text, "files")
         # What a task was asked to fix may be an uncommitted edit, and what changed under a check its litter.
-        if state.check_outputs.union(lost.listed).issuperset(lost.paths):
+        elif state.check_outputs.union(lost.listed).issuperset(lost.paths):
             yield e.Warned(f"A step undid an uncommitted change, perhaps on purpose {where}", "lost work")
         else:
             halts.append(f"Uncommitted work vanished during a step {where}")

@@ -178,7 +178,7 @@ def _wave_closed(state: State, event: e.WaveClosed) -> None:
         for path in (set(event.changed) - owned).union(files):
             task.touched.setdefault(path, state.tree)
     _changed_by_others(state, tuple(path for path in event.changed if path not in owned))
-    state.snapshot, state.wave = event.snapshot, []
+    state.snapshot, state.wave, state.midway = event.snapshot, [], ()
     state.uncovered.update(event.uncovered)
     state.put_back.update(*event.put_back.values())
     state.dropped.update(event.dropped)
@@ -270,13 +270,12 @@ def _reverted(state: State, task: Task, event: e.Reverted) -> None:
 
 
 def _resumed(state: State, event: e.Resumed) -> None:
+    state.max_turns = event.max_turns
     # A reply leaves the loop with whoever drove it. A resume may come from a host.
-    state.max_turns, state.unattended = (
-        event.max_turns,
-        bool(state.worktree) or (state.unattended and not event.retries),
-    )
+    state.unattended = bool(state.worktree) or (state.unattended and not event.retries)
     for progress in state.open_steps:
         progress.rejection = "stopped"  # the rejection that follows has no kind in format 1
+    state.midway += (event.midway,) if event.midway else ()
     if not state.outcome:  # only its agents were lost, so its counters stand
         return
     state.outcome = state.reason = state.halt = state.final_gate = None

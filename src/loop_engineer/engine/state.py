@@ -124,6 +124,7 @@ class State(Struct):
     verified_tree: str | None = None  # when the last task was verified
     user_edits: dict[str, str] = {}  # path -> the tree with the version that the user made or accepted
     awaiting_user: Texts = ()
+    midway: Texts = ()  # trees seen since the open wave began
     unclosed: Texts = ()  # changed by steps that were open when the loop ended
     left: Snapshot | None = None
 

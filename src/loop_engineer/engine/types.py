@@ -44,11 +44,12 @@ class Write(Record, frozen=True):
 
 
 class LostWork(Record, frozen=True):
-    """Files that held uncommitted work, and are back at the last commit."""
+    """Files that held uncommitted work, and are back at the last commit; or that lost some of its lines."""
 
     paths: Texts
     patch: str  # brings it back; relative to the project
     listed: Texts = ()  # those that a result names
+    partly: bool = False
 
 
 class Counts(Record, frozen=True):

@@ -23,11 +23,23 @@ def find(
 ) -> Iterator[LostWork]:
     """The uncommitted work that a wave undid, each part saved as a patch."""
     assert state.snapshot
+    now = seen.snapshot.tree
+    saved: set[str] = set()
+
+    def patch(tree: str, paths: list[str], kind: str) -> str:
+        file = folder.path / "steps" / f"{kind}-{tree[:8]}-{now[:8]}.patch"
+        files.write(file, store.diff(now, tree, paths, patch=True))
+        return folder.relative(file)
+
     for tree, paths in _as_the_user_left_them(state, seen.changed, owned).items():
         if lost := _vanished(store, replace(state.snapshot, tree=tree), seen.snapshot, paths):
-            patch = folder.path / "steps" / f"uncommitted-{tree[:8]}-{seen.snapshot.tree[:8]}.patch"
-            files.write(patch, store.diff(seen.snapshot.tree, tree, lost, patch=True))
-            yield LostWork(tuple(lost), folder.relative(patch), tuple(sorted(listed.intersection(lost))))
+            saved.update(lost if tree == state.tree else ())
+            yield LostWork(tuple(lost), patch(tree, lost, "uncommitted"), tuple(sorted(listed.intersection(lost))))
+    if state.snapshot.head and not state.worktree and any(state.steps[id].step.writes for id in state.wave):
+        for tree in dict.fromkeys((state.tree, *state.midway)):
+            changed = set(store.changed(tree, now)) - state.check_outputs - (saved if tree == state.tree else set())
+            if lost := _replaced(store, state, tree, now, changed):
+                yield LostWork(tuple(lost), patch(tree, lost, "replaced"), partly=True)
 
 
 def put_back(
@@ -99,6 +111,27 @@ def _vanished(store: Store, before: Snapshot, after: Snapshot, paths: Collection
     if after.head != before.head:
         lost -= as_committed(store, before.tree, after.head, lost)
     return sorted(lost)
+
+
+def _replaced(store: Store, state: State, before: str, after: str, paths: set[str]) -> list[str]:
+    """Of these changed paths, the ones that lost a line which is neither in the last commit nor a task's."""
+    assert state.snapshot
+
+    def lines(entries: Mapping[str, Entry]) -> dict[str, set[bytes]]:
+        return {path: set(map(bytes.strip, text.splitlines())) for path, text in store.contents(entries).items()}
+
+    head = state.snapshot.head
+    gone = lines(store.entries(before, paths - as_committed(store, before, head, paths)))
+    if not gone:
+        return []
+    kept = {line for rows in lines(store.entries(after, paths)).values() for line in rows}  # wherever they went
+    for path, rows in lines(committed.checked_out(store, committed.entries(store, head, gone))).items():
+        gone[path] -= rows
+    for write in (write for task in state.tasks.values() for write in task.writes if gone.keys() & write.files):
+        old, new = (lines(store.entries(tree, gone.keys() & write.files)) for tree in (write.before, write.after))
+        for path, rows in new.items():
+            gone[path] -= rows - old.get(path, set())
+    return sorted(path for path, rows in gone.items() if rows - kept - {b""})
 
 
 def uncovered(store: Store, before: Snapshot, changed: tuple[str, ...]) -> set[str]:
