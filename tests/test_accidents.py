@@ -1,4 +1,4 @@
-"""Seeded rounds of what users, agents and kills do to one loop. ROUNDS=500 runs that many."""
+"""Seeded rounds of what users, agents and kills do to one loop. LOOP_ENGINEER_ROUNDS=500 runs that many."""
 
 import os
 import random
@@ -19,7 +19,7 @@ planner, executor, verifier = team.planner, team.executor, team.verifier
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", range(int(os.environ.get("ROUNDS", "8"))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("LOOP_ENGINEER_ROUNDS", "8"))))
 def test_nothing_of_the_users_is_lost_and_what_is_delivered_passes(project, seed, record_property):
     chance = random.Random(seed)
     in_place, commits, kills = seed % 2, chance.random() < 0.6, seed % 8 < 2
