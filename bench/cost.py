@@ -5,7 +5,7 @@ import random
 from bench import job
 
 KB = 1024
-TARGETS = {"full": (28, 15, None, 20), "lean": (12, 8, 55, None)}
+TARGETS = {"auto": (12, 8, 55, None), "full": (28, 15, None, 20)}
 
 
 def measure(folder):

@@ -105,7 +105,7 @@ class Project:
         return json.loads(self.run(*args, "--json", **options).stdout)
 
     def init(self, *args, goal="Make add return the sum", mode="patch", depth="lean"):
-        status = self.json("init", "--goal", goal, "--mode", mode, "--depth", depth, *args)
+        status = self.json("init", "--goal", goal, "--mode", mode, *(("--depth", depth) if depth else ()), *args)
         self.loop = status["loop"]
         return status
 

@@ -68,7 +68,7 @@ def test_block_severities_makes_a_finding_block(project):
         ("workflow: {max_cycels: 2}", "workflow.max_cycels is not a setting. Did you mean max_cycles?"),
         ("max_turns: 5", "Did you mean workflow.max_turns?"),
         ("workflow:\n\tdepth: lean", "spaces, not tabs"),
-        ("workflow: {depth: deep}", "Choose from: full, lean"),
+        ("workflow: {depth: deep}", "Choose from: auto, full, lean"),
         ("workflow: {max_cost_usd: .inf}", "workflow.max_cost_usd"),
         ("checks: [a]\nchecks: [b]", "given twice"),
         ("version: 2", "version"),

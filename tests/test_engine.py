@@ -1,12 +1,15 @@
 """Throw arbitrary results at the engine and its executor: whatever happens, its promises hold."""
 
+from contextlib import suppress
+
 import msgspec
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
+from msgspec.structs import replace
 
 from loop_engineer.core.execute import execute
-from loop_engineer.engine import changed_tests, halts, limits, plan, reducer, rules
+from loop_engineer.engine import changed_tests, halts, limits, outcome, plan, reducer, rules
 from loop_engineer.engine import events as e
 from loop_engineer.engine import results as r
 from loop_engineer.engine.ownership import owners
@@ -19,7 +22,8 @@ SETTINGS = st.builds(
     Settings,
     goal=st.just("A goal"),
     mode=st.sampled_from(["build", "patch", "research", "audit"]),
-    depth=st.sampled_from(["full", "lean"]),
+    depth=st.sampled_from(["auto", "full", "lean"]),
+    approve_plan=st.sampled_from([False, False, True]),
     git=st.booleans(),
     checks=st.sampled_from([(Check("test"),), ()]),
     max_turns=st.sampled_from([20, 1, 3, 6]),
@@ -43,6 +47,7 @@ class Loops(RuleBasedStateMachine):
         self.state = reducer.begin(self.journal[0], 0)
         self.version, self.unseen, self.resumed = 0, set(), False
         self.green_at, self.branch, self.harmed = None, "main", False
+        self.briefed, self.dropped = {}, set()
 
     def unlucky(self):
         return self.dice.random() < self.trouble
@@ -52,6 +57,8 @@ class Loops(RuleBasedStateMachine):
             if isinstance(fact, e.WaveOpened):
                 self.may_open(fact.steps)
             self.journal += rules.record(self.state, fact, 0)
+            for step in (one.step for one in self.state.open_steps if one.step.task):
+                self.briefed.setdefault(step.id, self.state.tasks[step.task].plan.title)
 
     def change(self, *paths):
         self.version += 1
@@ -63,6 +70,10 @@ class Loops(RuleBasedStateMachine):
 
     def result(self, step):
         bad, shape = self.unlucky(), r.shape(step.role, step.writes)
+        if shape is r.Plan and self.dice.random() < 0.2:
+            return plan.accept(self.state, step, r.Plan(summary="s", research=("Why?", "How?")), "")
+        if shape is r.Plan and self.state.is_revising:
+            return plan.accept(self.state, step, r.Plan(summary="s", tasks=self.revision()), "")
         if shape is r.Plan:
             groups = [self.dice.randint(1, 3) for _ in range(self.dice.randint(0 if bad else 1, 4))]
             ids = {f"T{n}": group for n, group in enumerate(groups, len(self.state.tasks) + 1)}
@@ -76,6 +87,8 @@ class Loops(RuleBasedStateMachine):
                     proof=self.dice.choice([None, "tests"]),
                     may_change_tests=self.dice.choice([(), ("a",)]),
                     specialist=self.dice.choice(["", "sums"]),
+                    research=self.dice.random() < 0.3,
+                    audit=self.dice.random() < 0.3,
                 )
                 for group in groups
             ]
@@ -85,6 +98,7 @@ class Loops(RuleBasedStateMachine):
             self.change(*files)
         declared = (r.Declaration("a", "Why not"),) * (self.dice.random() < 0.7)
         writing = {"status": "blocked" if bad else "done", "files": files, "test_changes": declared}
+        writing["question"] = self.dice.choice(["", "Which?"])
         fields = {
             r.Work: writing,
             r.Deliverable: writing,
@@ -93,6 +107,17 @@ class Loops(RuleBasedStateMachine):
             r.Specialist: {"name": "n", "instructions": "i"},
         }
         return shape(summary="s", **fields.get(shape, {}))
+
+    def revision(self):
+        """Tasks dropped, reworded, moved and added; some of it makes no valid plan."""
+        dice, tasks = self.dice, []
+        for task in (task for task in self.state.tasks.values() if task.editable or dice.random() < 0.1):
+            some = tuple(dice.sample(sorted(self.state.tasks), 1))
+            change = dice.choice(
+                [{}, {}, {"title": f"Another {len(self.journal)}"}, {"group": dice.randint(1, 3)}, {"needs": some}]
+            )
+            tasks += [replace(task.plan, id=task.id, **change)] * (dice.random() < 0.8)
+        return (*tasks, *[r.PlannedTask("New", dice.randint(1, 4), ("It works",))] * dice.randint(0, 1))
 
     def answer(self, step):
         if self.unlucky():  # an agent with a shell
@@ -163,6 +188,9 @@ class Loops(RuleBasedStateMachine):
 
     def may_open(self, steps):
         assert not self.unseen and not self.harmed
+        assert not self.state.plan_question or {step.stage for step in steps} == {"remember"}
+        assert not (self.state.to_revise and any(step.stage == "work" for step in steps))
+        assert not self.dropped & {step.task for step in steps}
         assert 0 < len(steps) <= self.width * self.state.settings.reviewers
         for task in (self.state.tasks[step.task] for step in steps if step.stage in ("audit", "verify")):
             assert not [problem for problem in task.gate.problems if problem.task in (None, task.id)]
@@ -191,10 +219,24 @@ class Loops(RuleBasedStateMachine):
     @rule(answer=st.sampled_from([None, "No"]))
     def the_user_replies(self, answer):
         state = self.state
-        if state.outcome == "blocked" and not state.halt:
-            self.record(e.Resumed(state.max_turns, retries=False))
-        self.record(e.Replied(self.dice.choice(state.open_questions).id, answer))
+        self.speak(e.Replied(self.dice.choice(state.open_questions).id, answer))
+
+    def speak(self, fact, reopens=True):
+        if reopens and self.state.waits_for_reply:
+            self.record(e.Resumed(self.state.max_turns, retries=False))
+        self.record(fact)
         self.resumed = True
+
+    @rule()
+    def the_user_edits_the_plan(self):
+        with suppress(r.Unusable):
+            if edit := plan.edited(self.state, self.revision(), ""):
+                self.speak(edit, reopens=not self.state.plan_question)
+
+    @precondition(lambda self: self.state.outcome not in SUCCESS)
+    @rule()
+    def the_user_asks_for_a_new_plan(self):
+        self.speak(e.Steered("Otherwise", replan=True))
 
     @invariant()
     def promises_hold(self):
@@ -203,25 +245,36 @@ class Loops(RuleBasedStateMachine):
         assert all(task.attempts <= state.settings.max_attempts for task in state.tasks.values())
         assert all(progress.step.tries <= MAX_TRIES for progress in state.steps.values())
         assert self.resumed or len(state.steps) <= limits.most_calls(state.settings)
+        self.dropped |= {id for id, task in state.tasks.items() if task.state == "dropped"}
+        assert all(
+            state.tasks[id].state == "dropped" and not outcome.proof(state, state.tasks[id]) for id in self.dropped
+        )
+        assert list(state.tasks) == [f"T{n + 1}" for n in range(len(state.tasks))]
         if state.outcome in SUCCESS:
-            assert state.tasks and all(task.state == "verified" for task in state.tasks.values())
-            assert all(state.results(r.Verdict, id)[-1].verdict == "pass" for id in state.tasks)
-            assert state.results(r.Verdict)[-1].verdict == "pass"
-            assert len(state.steps) >= limits.fewest_calls(state.settings)
+            assert state.wanted and all(task.state == "verified" for task in state.wanted)
+            assert not state.open_questions and not state.to_revise
+            assert not any(state.tasks[id].writes for id in self.dropped)
+            assert all(state.results(r.Verdict, task.id)[-1].verdict == "pass" for task in state.wanted)
+            last = [
+                one
+                for one in state.steps.values()
+                if isinstance(one.result, r.Verdict) and one.step.task not in self.dropped
+            ][-1]
+            assert last.result.verdict == "pass" and rules.is_final_review(state, last.step)
+            assert len(state.steps) >= limits.expected_calls(state.settings)
         if self.harmed and state.outcome:
             assert state.outcome == "blocked"
         for task in (task for task in state.tasks.values() if task.state == "verified"):
             assert not changed_tests.undeclared(state, task) and not changed_tests.needing(state, task, "user")
             assert not task.question and not task.kept_aside
+            latest = {one.step.stage: id for id, one in state.steps.items() if one.step.task == task.id}
+            assert self.briefed[latest["work"]] == self.briefed[latest["verify"]] == task.plan.title
             assert all(state.tasks[need].state == "verified" for need in task.plan.needs)
         if state.outcome == "done":
             assert all(
-                task.evidence.proof or task.plan.proof != "tests" or not state.mode.writes
-                for task in state.tasks.values()
+                task.evidence.proof or task.plan.proof != "tests" or not state.mode.writes for task in state.wanted
             )
-            assert not [
-                c for t in state.tasks.values() for c in t.evidence.changes if c.failing and c.key not in t.approved
-            ]
+            assert not [c for t in state.wanted for c in t.evidence.changes if c.failing and c.key not in t.approved]
             assert state.checks and self.green_at == self.version
 
     def teardown(self):
@@ -240,7 +293,7 @@ class Loops(RuleBasedStateMachine):
 TestLoops = Loops.TestCase
 TestLoops.settings = settings(
     max_examples=400,
-    stateful_step_count=12,
+    stateful_step_count=18,
     derandomize=True,
     deadline=None,
     database=None,

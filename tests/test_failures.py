@@ -2,6 +2,8 @@
 
 import itertools
 import json
+import os
+import time
 
 import pytest
 from scripted import BROKEN, FIXED, PYTEST, task, verdict, work
@@ -204,6 +206,15 @@ def test_a_silent_writing_step_is_replaced_only_on_retry_and_a_late_result_is_ta
     age(project, 9000)
     project.answer(again, work())
     assert project.drive()["tasks"][0] | {"state": "verified", "attempts": 1} == project.next()["tasks"][0]
+
+
+def test_a_writer_whose_files_keep_changing_is_not_stuck(project):
+    project.init()
+    project.drive(until="executor")
+    age(project, 2700)
+    assert project.write({"new.py": "x"}).next()["steps"][0]["state"] == "running"
+    os.utime(project.root / "new.py", (time.time() - 1900,) * 2)
+    assert project.next()["steps"][0]["state"] == "stuck"
 
 
 def test_a_cancelled_loop_lists_what_its_open_step_left_and_can_be_resumed(calc):

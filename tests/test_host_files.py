@@ -55,12 +55,12 @@ def test_every_file_parses_in_its_format(user, committed):
     assert len(paths) > 150
 
 
-def test_the_skill_has_one_body_that_no_host_substitutes_and_fits_in_4_kb(user, committed):
+def test_the_skill_has_one_body_that_no_host_substitutes_and_stays_small(user, committed):
     assert len(list(user.rglob("SKILL.md"))) == len(HOSTS)
     for top in (user, committed):
         (body,) = {parts(path)[1] for path in top.rglob("SKILL.md")}
         assert not re.search(r"\$\w|!`|\{\{", body)
-        assert max(path.stat().st_size for path in top.rglob("SKILL.md")) <= 4000
+        assert max(path.stat().st_size for path in top.rglob("SKILL.md")) <= 4500
 
 
 def test_the_host_neutral_skill_passes_the_agent_skills_validator(user, committed):

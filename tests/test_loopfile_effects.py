@@ -81,7 +81,7 @@ def test_on_fail_complete_stops_at_the_first_failure_and_is_never_done(calc):
 
 
 def test_the_view_holds_failed_calls_and_the_gaps_of_the_final_review(project):
-    begin(project, loop_file("It rhymes", verification="on_fail: complete"))
+    begin(project, loop_file("It rhymes", verification="on_fail: complete"), "--depth", "full")
     answers = iter(["not JSON", verdict("pass"), verdict("fail", "It does not rhyme")])
     assert project.drive(verifier=lambda step: next(answers))["outcome"] == "partial"
     assert [one["tool"] for one in view(project)["failed_tools"]] == ["verifier"]

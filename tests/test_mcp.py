@@ -168,3 +168,25 @@ def test_channels_are_managed_and_no_secret_comes_back(project):
         assert agent.ask("loop_notify", action="enable", name="telegram") == added
         assert "The channels: telegram" in agent.refused("loop_notify", action="remove")
         assert agent.ask("loop_notify", action="remove", name="telegram") == {"channels": []}
+
+
+@pytest.mark.processes
+def test_a_plan_is_shown_edited_revised_and_approved_and_the_loop_is_followed(calc):
+    def ended(loop):
+        stand_in.wait_for(lambda: agent.ask("loop_status", loop=loop)["outcome"])
+        calc.run("cancel", loop)  # returns once its runner is gone
+        return agent.ask("loop_status", loop=loop)
+
+    stand_in.install(calc)
+    with connected(calc) as agent:
+        loop = agent.ask("loop_start", **RUN, approve_plan=True)["loop"]
+        assert ended(loop)["questions"][0]["kind"] == "plan"
+        text = agent.ask("loop_plan", loop=loop)["plan"]
+        assert "no task T7" in agent.refused("loop_plan", loop=loop, plan=text.replace("id: T1", "id: T7"))
+        assert "title: Mend add" in agent.ask("loop_plan", loop=loop, plan=text.replace("Fix add", "Mend add"))["plan"]
+        agent.ask("loop_steer", loop=loop, text="Think again", replan=True)
+        agent.ask("loop_resume", loop=loop)
+        agent.ask("loop_approve", loop=loop, question=ended(loop)["questions"][0]["id"])
+        agent.ask("loop_resume", loop=loop)
+        assert [one["state"] for one in ended(loop)["tasks"]] == ["dropped", "verified"]
+        assert ended(agent.ask("loop_start", goal="One more", follow=loop)["loop"])["outcome"] == "done"

@@ -213,3 +213,15 @@ def test_a_limit_with_no_time_backs_off_a_bounded_number_of_times(calc, monkeypa
     calc.run(*RUN, "--no-check", code=1)
     assert "still at a usage limit after 2 waits" in calc.json("report")["reason"]
     assert len(stand_in.calls(calc)) == 3
+
+
+@pytest.mark.processes
+def test_a_silent_call_that_keeps_changing_files_is_left_to_work(calc):
+    script = """
+    def executor(call):
+        for n in range(24):
+            call.write({"calc.py": f"# {n}"})
+            time.sleep(0.25)
+    """
+    stand_in.install(calc.write({"loop-engineer.yml": "workflow: {idle_timeout_minutes: 0.05}"}), script)
+    assert calc.json(*RUN, "--no-check")["calls"] == 3

@@ -52,8 +52,10 @@ class Request(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkn
         tuple[str, ...], Option("Your word for any change to the tests in these files.", "GLOB", "", _ANY)
     ] = ()
     allow_old_failures: Annotated[bool, Option("What failed before the loop may go on failing.", commands=_ANY)] = False
-    depth: Annotated[Depth | None, Option("Default: full.")] = None
-    researchers: Annotated[int | None, Option("Before planning. Default: 2.", "N", bounds=(2, 4))] = None
+    depth: Annotated[Depth | None, Option("Default: auto, or full with --researchers or --block-severity.")] = None
+    approve_plan: Annotated[bool, Option("Stop after planning, until you approve the plan.")] = False
+    follow: Annotated[str | None, Option("Start from the result of this ended loop.", "LOOP")] = None
+    researchers: Annotated[int | None, Option("Before planning, at full depth. Default: 2.", "N", bounds=(2, 4))] = None
     block_severities: Annotated[
         tuple[Severity, ...] | None, Option("An auditor's findings that send work back.", None, "--block-severity")
     ] = None

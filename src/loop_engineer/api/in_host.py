@@ -40,6 +40,10 @@ def init(request: Request, cwd: Path, platform: str | None) -> Created:
     from loop_engineer.core.prepare import GOAL_FILE, prepare
 
     prepared, host = prepare(request, cwd), _calling(platform)
+    if prepared.settings.follows:
+        from loop_engineer.core.follow import check
+
+        check(prepared.root, prepared.settings.follows, worktree=False)
     folder, warnings = loop.create(prepared.root, prepared.settings, request.loop_id), prepared.warnings
     if request.goal_file and Path(request.goal_file).name == GOAL_FILE:
         (cwd / request.goal_file).unlink(missing_ok=True)

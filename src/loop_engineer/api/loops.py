@@ -1,7 +1,6 @@
 """What can be done to a loop, whoever drives it: note, steer, reply, cancel, resume, and look at it."""
 
 import os
-from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -35,13 +34,18 @@ def note(folder: Folder, step: int, text: str) -> None:
         journal.record(e.Noted(step, redact(_typed(text))[:MAX_NOTE]))
 
 
-def steer(folder: Folder, text: str) -> None:
+def steer(folder: Folder, text: str, *, replan: bool = False) -> Status:
+    refuse_in_worker("speak for the user")
     if not text.strip() or len(_typed(text).encode()) > MAX_STEER:
         raise UserError("Steer with one remark of at most 10 KB. Put long material in a file and name that.")
     with changing(folder) as journal:
-        if journal.state.outcome in SUCCESS:
-            raise UserError(f"{folder.id} is {journal.state.outcome}. Start a new loop for further work.")
-        journal.record(e.Steered(_typed(text)))
+        if (state := journal.state).outcome in SUCCESS:
+            raise UserError(f"{folder.id} is {state.outcome}. Start a new loop, with --follow {folder.id}.")
+        reopens = user_edits.reopened(store_of(folder, state), state) if replan else ()
+        journal.record(*reopens, e.Steered(_typed(text), replan))
+    if reopens:
+        after_change(folder, state)
+    return status(folder, state)
 
 
 def cancel(folder: Folder) -> Status:
@@ -98,10 +102,9 @@ def reply(folder: Folder, question: str | None, answer: str | None = None) -> St
         if len(meant) != 1:
             cause = "has several open questions" if meant else f"has no open question {(question or '')[:40]}".strip()
             raise UserError(f"{folder.id} {cause}." + (f" Name one of: {', '.join(waiting)}." if waiting else ""))
-        reopened: Iterable[e.Event] = ()
-        if state.outcome == "blocked" and not state.halt and not state.wave:
-            reopened = user_edits.resumed(store_of(folder, state), state, state.max_turns, retries=False)
-        journal.record(*reopened, e.Replied(meant[0], answer and _typed(answer)))
+        journal.record(
+            *user_edits.reopened(store_of(folder, state), state), e.Replied(meant[0], answer and _typed(answer))
+        )
     after_change(folder, state)
     return status(folder, state)
 

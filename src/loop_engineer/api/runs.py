@@ -10,9 +10,10 @@ from msgspec.structs import replace
 from loop_engineer import config
 from loop_engineer.api import loops
 from loop_engineer.api.projects import chosen as chosen_loop
+from loop_engineer.api.projects import root_for
 from loop_engineer.base.errors import UserError
 from loop_engineer.base.files import is_held
-from loop_engineer.core import background, loop
+from loop_engineer.core import background, follow, loop
 from loop_engineer.core.apply import apply, clean, undo
 from loop_engineer.core.prepare import prepare
 from loop_engineer.engine import limits
@@ -53,10 +54,14 @@ def resume(folder: Folder, request: Request) -> Started:
 
 def new(request: Request, cwd: Path) -> Ready:
     loops.refuse_in_worker("start a run of its own")
-    prepared = prepare(request := _absolute(request, cwd), cwd)
+    request = _absolute(request, cwd)
+    if request.follow is not None:  # with the same providers and limits
+        request = request.over(follow.ended_loop(root_for(cwd), request.follow).run_options)
+    prepared = prepare(request, cwd)
     chosen = resolve(request, prepared.loaded.config, models.assemble(prepared.loaded.config, request))
     settings = replace(prepared.settings, reviewers=len(chosen.models.reviewers) or 1)
     worktree = preflight.uses_worktree(prepared.root, chosen)
+    follow.check(prepared.root, settings.follows, worktree=worktree)
     return _checked(Ready(prepared.root, settings, request, chosen, worktree, prepared.warnings))
 
 

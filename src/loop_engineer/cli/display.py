@@ -14,12 +14,13 @@ from loop_engineer.api import Folder
 from loop_engineer.base.errors import UserError
 from loop_engineer.base.templates import line
 from loop_engineer.views import overview, status, timeline
+from loop_engineer.views.model import tally
 
 _COLOURS = {
     **dict.fromkeys(("done", "reviewed", "verified", "passed"), "green"),
     **dict.fromkeys(("live", "running"), "cyan"),
     **dict.fromkeys(("partial", "exhausted", "skipped", "stuck"), "yellow"),
-    **dict.fromkeys(("open", "cancelled"), "dim"),
+    **dict.fromkeys(("open", "cancelled", "dropped"), "dim"),
 }
 
 
@@ -51,11 +52,10 @@ def live(folder: Folder) -> Iterator[Console]:
 
 def _loop_view(loop: overview.Detail) -> RenderableType:
     verified = sum(task.state == "verified" for task in loop.tasks)
-    counts = f"{verified} of {len(loop.tasks)} tasks verified" if loop.tasks else "not planned yet"
     bar = Table.grid(padding=(0, 2))
     bar.add_row(
-        ProgressBar(max(1, len(loop.tasks)), verified, width=20),
-        Text(f"{counts}, turn {loop.turns} of {loop.max_turns}, {loop.calls} calls"),
+        ProgressBar(max(1, sum(task.state != "dropped" for task in loop.tasks)), verified, width=20),
+        Text(f"{tally(loop.tasks)}, turn {loop.turns} of {loop.max_turns}, {loop.calls} calls"),
     )
     parts: list[RenderableType] = [
         Text.assemble(
@@ -83,7 +83,7 @@ def _overview(folders: Sequence[Folder]) -> tuple[RenderableType, bool]:
     in_full = [folder for folder in folders if not found[folder].outcome or len(folders) == 1]
     table = Table("Loop", "Outcome", "Verified", "Why", box=None, pad_edge=False)
     for one in (found[folder] for folder in folders if folder not in in_full):
-        verified = f"{sum(task.state == 'verified' for task in one.tasks)} of {len(one.tasks)}"
+        verified = one.tally.removesuffix(" tasks verified")
         table.add_row(Text(one.loop), _word(one.outcome or ""), verified, Text(line(one.reason or "")[:100]))
     parts: list[RenderableType] = [table] if table.rows else []
     for folder in in_full:

@@ -11,12 +11,13 @@ import click
 
 from loop_engineer import __version__
 from loop_engineer.base.errors import UserError, explained
+from loop_engineer.cli import examples
 
 # Each module in `commands/`, with the commands that it holds as `<name>_command`.
 _MODULES = {
     "install": ("install", "uninstall"),
     "in_host": ("init", "next", "hook"),
-    "control": ("note", "gate", "steer", "approve", "answer", "cancel", "resume"),
+    "control": ("note", "gate", "steer", "plan", "approve", "answer", "cancel", "resume"),
     "show": ("status", "report"),
     "changes": ("diff", "apply", "clean"),
     "servers": ("gui", "mcp"),
@@ -35,10 +36,14 @@ class _Commands(click.Group):
             raise click.UsageError(f"There is no command {cmd_name!r}. The commands: {', '.join(COMMANDS)}.")
         module = import_module(f"{__package__}.commands.{COMMANDS[cmd_name]}")
         command: click.Command = getattr(module, f"{cmd_name}_command")
-        return command
+        return examples.attach(command, cmd_name)
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.group(
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    epilog=examples.epilog(""),
+)
 @click.version_option(__version__, message="loop-engineer %(version)s")
 def _program() -> None:
     """Name a goal and walk away: subagents do the thinking, a program keeps the rules."""

@@ -17,7 +17,7 @@ from loop_engineer.engine.state import State
 from loop_engineer.engine.types import Write
 from loop_engineer.git import clones, incoming, merge, snapshots, worktrees
 from loop_engineer.git.names import path_of
-from loop_engineer.git.snapshot_store import SYMLINK, Store, checkout_of
+from loop_engineer.git.snapshot_store import SYMLINK, Store, checkout_of, store_of
 from loop_engineer.store import project
 from loop_engineer.store.journal import Journal
 from loop_engineer.store.paths import Folder
@@ -92,21 +92,37 @@ def undo(folder: Folder) -> tuple[str, ...]:
 def clean(root: Path, force: bool) -> Iterator[Cleaned]:
     states = {folder: Journal(folder).state for folder in status.listed(root)[0]}
     owners = {Path(state.worktree.top): folder for folder, state in states.items() if state.worktree}
+    passed_on = _passed_on(list(states.values()))
     for path in worktrees.ours(root, owners):
         folder = owners.get(path)
         state = states[folder] if folder else None
         if state and not state.outcome:
             yield Cleaned(path, f"{state.id} is live")
-        elif (work := _work_in(path, folder, state)) and not force:
+        elif (work := _work_in(path, folder, state, passed_on)) and not force:
             yield Cleaned(path, f"{work}; --force removes it all the same")
         else:
             yield Cleaned(path, None, worktrees.remove(root, path, state.worktree if state else None))
 
 
-def _work_in(top: Path, folder: Folder | None, state: State | None) -> str | None:
+def _passed_on(states: list[State]) -> set[str]:
+    """The uids of loops whose whole result was applied with that of a loop that followed them."""
+    found: set[str] = set()
+    for state in sorted(states, key=lambda one: -one.created):
+        if (
+            (state.applied or state.uid in found)
+            and state.settings.follows
+            and state.worktree
+            and state.worktree.inherited
+        ):
+            found.add(state.settings.follows.uid)
+    return found & {state.uid for state in states if state.outcome in SUCCESS}
+
+
+def _work_in(top: Path, folder: Folder | None, state: State | None, passed_on: set[str]) -> str | None:
     if not (folder and state and state.worktree):
         return "its loop is gone or unreadable, so nothing says whether it holds work"
-    due = bool(state.gates) and incoming.find(folder, state).is_due
+    untouched = state.uid in passed_on and snapshots.take(store_of(folder, state)).tree == state.tree
+    due = bool(state.gates) and not untouched and incoming.find(folder, state).is_due
     if clones.publish(top, folder.root, state.worktree.branch):
         return f"it has commits that your branch {state.worktree.branch} lacks"
     part = "" if state.outcome in SUCCESS else ", with --verified to leave unverified work out"

@@ -15,7 +15,7 @@ from loop_engineer.base.files import is_held, locked
 from loop_engineer.core import collect, effects, execute, worker
 from loop_engineer.engine import events as e
 from loop_engineer.engine.schedule import DEFAULT_WIDTH, CloseWave, Effect
-from loop_engineer.engine.settings import Outcome, Settings
+from loop_engineer.engine.settings import Limit, Outcome, Settings
 from loop_engineer.engine.stages import REVIEWS
 from loop_engineer.engine.state import State
 from loop_engineer.engine.types import Step
@@ -94,19 +94,21 @@ def reject(folder: Folder, step: int, problem: str) -> None:
             journal.record(e.Rejected(step, problem, "call failed"))
 
 
-def end(folder: Folder, outcome: Outcome = "cancelled", reason: str = "Stopped by the user.") -> Status:
+def end(
+    folder: Folder, outcome: Outcome = "cancelled", reason: str = "Stopped by the user.", limit: Limit | None = None
+) -> Status:
     """End a loop from outside; one that has ended stays as it is. Open steps stay open, for a resume."""
     with changing(folder) as journal:
         state = journal.state
         if not state.outcome:
             collect.collect(journal)
-            ended = e.Ended(outcome, reason)
+            ended = e.Ended(outcome, reason, limit=limit)
             try:
                 if state.wave and not state.open_steps:
                     journal.record(*effects.perform(folder, state, CloseWave()))
                 if state.wave:
                     seen = look(store_of(folder, state), state.snapshot)
-                    ended = e.Ended(outcome, reason, seen.changed, seen.snapshot)
+                    ended = e.Ended(outcome, reason, seen.changed, seen.snapshot, limit)
             except UserError:  # its snapshots or its worktree are gone, and it must still be possible to end it
                 journal.record(e.Warned("What the last steps changed could not be established."))
             journal.record(ended)

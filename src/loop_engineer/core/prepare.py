@@ -16,7 +16,7 @@ from loop_engineer.base.templates import printable
 from loop_engineer.checks import detect, validate
 from loop_engineer.engine.modes import MODES
 from loop_engineer.engine.ownership import inside, is_ours
-from loop_engineer.engine.settings import Check, Settings
+from loop_engineer.engine.settings import Check, Depth, Settings
 from loop_engineer.git.command import repository
 from loop_engineer.memory import tool_guide
 from loop_engineer.request import Request
@@ -56,6 +56,12 @@ def prepare(request: Request, cwd: Path) -> Prepared:
     if contract := _contract(goal_file, root):
         named = request.checks or (() if request.no_check else contract.commands)
         request, goal_file = replace(request, goal=contract.document.goal, checks=named), None
+    follows = None
+    if request.follow is not None:
+        from loop_engineer.core import follow
+
+        earlier = follow.ended_loop(root, request.follow)
+        request, follows = follow.defaults(request, earlier), follow.followed(earlier)
     usual_checks = MODES[mode].writes_code and not request.no_check
     named = request.checks or tuple(check.label for check in loaded.config.all_checks if usual_checks)
     detected = usual_checks and not named
@@ -64,7 +70,7 @@ def prepare(request: Request, cwd: Path) -> Prepared:
     settings = Settings(
         goal=_goal(request, goal_file),
         mode=mode,
-        depth=request.depth or workflow.depth,
+        depth=request.depth or _depth(request, workflow.depth),
         git=bool(request.git),
         branch=repo.branch if repo else None,
         stop=_text(request.stop or "", "The stop condition"),
@@ -79,11 +85,18 @@ def prepare(request: Request, cwd: Path) -> Prepared:
         block_severities=usual if request.block_severities is None else request.block_severities,
         may_change_tests=test_globs(request.may_change_tests, root, cwd),
         allow_old_failures=request.allow_old_failures,
+        approve_plan=request.approve_plan,
+        follows=follows,
     )
     warnings = [*loaded.warnings, *filter(None, (validate.obstacle(check, root) for check in checks))]
     if contract:
         return Prepared(root, contract.bind(settings, request.max_turns), loaded, warnings + contract.warnings)
     return Prepared(root, settings, loaded, warnings)
+
+
+def _depth(request: Request, configured: Depth) -> Depth:
+    """Researchers ahead of the plan, and an auditor for every task, are the whole team's."""
+    return "full" if configured == "auto" and (request.researchers or request.block_severities) else configured
 
 
 def _contract(path: Path | None, root: Path) -> "Contract | None":

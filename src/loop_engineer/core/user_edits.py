@@ -46,3 +46,8 @@ def resumed(store: Store, state: State, max_turns: int, *, retries: bool = True)
             f"You edited the same lines as an unverified task, so its changes now count as yours: {names}.",
             "files",
         )
+
+
+def reopened(store: Store, state: State) -> list[e.Event]:
+    """To go with the user's reply, if the loop ended only for want of one."""
+    return [*resumed(store, state, state.max_turns, retries=False)] if state.waits_for_reply else []

@@ -10,7 +10,7 @@ from msgspec import field
 
 from loop_engineer.engine.modes import Stage
 from loop_engineer.engine.results import PlannedTask, Result, Texts
-from loop_engineer.engine.settings import Check, Outcome, Settings
+from loop_engineer.engine.settings import Check, Limit, Outcome, Settings
 from loop_engineer.engine.types import (
     Commit,
     Failure,
@@ -104,8 +104,18 @@ class Gated(_Event, frozen=True):
 
 
 class Planned(_Event, frozen=True):
+    """A task with the id of an earlier one takes its place; the others are new."""
+
     tasks: tuple[PlannedTask, ...]
     out_of_scope: Texts = ()
+    dropped: Texts = ()
+    by_user: bool = False
+
+
+class ResearchAsked(_Event, frozen=True):
+    """The planner wants these questions answered first."""
+
+    questions: Texts
 
 
 class Batched(_Event, frozen=True):
@@ -152,7 +162,7 @@ class Reverted(_Event, frozen=True, tag="TakenOut"):
 
 
 class Asked(_Event, frozen=True):
-    """Only the user can decide. The task waits, and its work is kept aside."""
+    """Only the user can decide. A task waits with its work kept aside; for a plan, all wait."""
 
     question: Question
 
@@ -237,6 +247,7 @@ class Ended(_Event, frozen=True):
     reason: str
     changed: Texts = ()  # by steps that were still open
     left: Snapshot | None = None  # as those steps left the files
+    limit: Limit | None = None  # the run's own, if it was that
 
 
 class Paused(_Event, frozen=True):
@@ -253,6 +264,7 @@ class Resumed(_Event, frozen=True):
 
 class Steered(_Event, frozen=True):
     text: str
+    replan: bool = False
 
 
 class RunConfigured(_Event, frozen=True):
@@ -303,7 +315,7 @@ class TimeUsed(_Event, frozen=True, tag="Ran"):
     seconds: float
 
 
-_OfSteps = WaveOpened | StepRetried | StepsDispatched | Noted | Answered | Rejected | WaveClosed
+_OfSteps = ResearchAsked | WaveOpened | StepRetried | StepsDispatched | Noted | Answered | Rejected | WaveClosed
 _OfFiles = SnapshotTaken | UnownedTestChanges | Gated | Reverted | Restored | Committed | Delivered
 _OfTasks = (
     Planned | Batched | Moved | TaskRejected | ReviewInvalidated | BatchSplit | TaskFinished | Reopened | GroupClosed

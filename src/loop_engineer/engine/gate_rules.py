@@ -33,7 +33,7 @@ def question(state: State, task: Task) -> Question | None:
     reasons = changed_tests.reasons(state, task)
     why = " ".join(dict.fromkeys(reasons[change] for change in changes))
     text = f"May {task.id} change what was failing, and not make it pass? {'; '.join(listed(changes))}. It says: {why}"
-    return Question(f"Q{len(state.questions) + 1}", "tests", task.id, text, tuple(changes))
+    return Question(state.next_question, "tests", task.id, text, tuple(changes))
 
 
 def listed(changes: list[ChangedTest]) -> list[str]:

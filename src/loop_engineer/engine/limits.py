@@ -4,8 +4,18 @@ from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 from loop_engineer.engine import stages
+from loop_engineer.engine.results import PlannedTask
 from loop_engineer.engine.schedule import DEFAULT_WIDTH
-from loop_engineer.engine.settings import MAX_PLAN, MAX_SPECIALISTS, MAX_TRIES, SUCCESS, Outcome, Settings
+from loop_engineer.engine.settings import (
+    MAX_PLAN,
+    MAX_RESEARCHERS,
+    MAX_SPECIALISTS,
+    MAX_TRIES,
+    SUCCESS,
+    Limit,
+    Outcome,
+    Settings,
+)
 from loop_engineer.engine.state import State
 
 BACK_OFF = (5, 15, 30, 60, 120, 300, 600, 900, 900, 900, 900, 900)  # seconds, when a usage limit names no end
@@ -27,6 +37,7 @@ class Stop(NamedTuple):
     outcome: Outcome
     reason: str
     unavailable: bool = False
+    limit: Limit | None = None
 
 
 class FailedCall(NamedTuple):
@@ -40,10 +51,10 @@ class FailedCall(NamedTuple):
 def reached(limits: Limits, dollars: float, seconds: float) -> Stop | None:
     if dollars >= limits.max_cost:
         spent = f"The limit of ${limits.max_cost:g} is spent (${dollars:.2f})"
-        return Stop("exhausted", f"{spent}. To go on, give a higher --max-cost.")
+        return Stop("exhausted", f"{spent}. To go on, give a higher --max-cost.", limit="cost")
     if seconds >= limits.max_minutes * 60:
         used = f"The limit of {limits.max_minutes:g} minutes is used up"
-        return Stop("exhausted", f"{used}. To go on, give a higher --max-minutes.")
+        return Stop("exhausted", f"{used}. To go on, give a higher --max-minutes.", limit="minutes")
     return None
 
 
@@ -61,27 +72,30 @@ def after_failed_call(
     seconds = max(call.resets_in + _CLOCK_SLACK, BACK_OFF[waits] / 5) if call.resets_in else BACK_OFF[waits]
     if seconds > seconds_left:
         until = f"until {time_in(seconds)}, after this run's time is up"
-        return Stop("exhausted", f"{call.provider} is at a usage limit {until} ({call.error}).")
+        return Stop("exhausted", f"{call.provider} is at a usage limit {until} ({call.error}).", limit="minutes")
     return seconds
 
 
 def refuses_resume(state: State, max_turns: int, limits: Limits | None = None) -> str | None:
     """Why a resume with these limits would get nowhere."""
     if state.outcome in SUCCESS:
-        return f"{state.id} is {state.outcome}, so there is nothing to resume. Start a new loop."
+        return (
+            f"{state.id} is {state.outcome}, so there is nothing to resume. Start a new loop, with --follow {state.id}."
+        )
     if state.outcome == "exhausted" and state.turns >= max_turns:
         return f"{state.id} has used {state.turns} turns. Give a higher total: --max-turns {state.turns + 10}."
     return stop.reason if limits and (stop := reached(limits, state.cost, state.run_seconds)) else None
 
 
-def fewest_calls(settings: Settings) -> int:
-    """One task, right at the first attempt."""
-    ending = 1 + settings.reviewers if settings.depth == "full" else 0  # the memory-keeper and the final review
-    return len(stages.start_up(settings)) + 1 + _attempt(settings) + ending
+def expected_calls(settings: Settings, tasks: int = 1) -> int:
+    """For tasks that run one after another, unmarked, each right at its first attempt."""
+    full = settings.depth == "full"
+    ending = tasks * full + settings.reviewers * (full or tasks > 1)  # memory-keepers and the final review
+    return len(stages.start_up(settings)) + 1 + tasks * _attempt(settings) + ending
 
 
 def most_calls(settings: Settings) -> int:
-    """A ceiling: the largest plans, every attempt used, verdicts invalidated, and every step tried three times."""
+    """A ceiling, unless the user steps in: the largest plans, and every attempt, review and try that is allowed."""
     plans = 1 + settings.max_replans
     tasks = MAX_PLAN * plans
     # Besides its attempts, a task may have a fix in each, one serial retry, and the gate's three reminders.
@@ -89,13 +103,11 @@ def most_calls(settings: Settings) -> int:
     begun = min(tasks, rounds + DEFAULT_WIDTH)
     invalidated = MAX_TRIES * 2 * settings.reviewers * (begun + 1)
     remembered = begun if settings.depth == "full" else 0
-    once = len(stages.start_up(settings)) + plans * (1 + settings.reviewers) + MAX_SPECIALISTS
-    return MAX_TRIES * (once + rounds * (_attempt(settings) + 1) + invalidated + remembered)
+    first = 1 + MAX_RESEARCHERS if settings.depth == "auto" else len(stages.start_up(settings))
+    once = first + plans * (1 + settings.reviewers) + MAX_SPECIALISTS
+    return MAX_TRIES * (once + rounds * (_attempt(settings, marked=True) + 1) + invalidated + remembered)
 
 
-def _attempt(settings: Settings) -> int:
-    calls, stage = 0, stages.following(None, settings, wants_specialist=False)
-    while stage:
-        calls += settings.reviewers if stage in stages.REVIEWS else stage != "gate"
-        stage = stages.following(stage, settings, wants_specialist=False)
-    return calls
+def _attempt(settings: Settings, *, marked: bool = False) -> int:
+    row = stages.of_task(settings, PlannedTask("", 1, (), research=marked, audit=marked))
+    return sum(settings.reviewers if stage in stages.REVIEWS else stage != "gate" for stage in row)

@@ -16,6 +16,7 @@ class Moment(NamedTuple):
 
     time: float
     runner: Literal["alive", "dead", "none"] = "none"
+    written: float = 0  # when a file last changed; looked up only while a writer is silent for too long
 
 
 def run_state(state: State, now: Moment) -> RunState:
@@ -24,10 +25,11 @@ def run_state(state: State, now: Moment) -> RunState:
 
 
 def is_stuck(progress: Progress, now: Moment) -> bool:
-    """A runner times its own calls, so one is stuck only when the runner is gone. A host's agent sends notes."""
+    """A runner's call is stuck only when the runner is gone. A host's agent sends notes, or changes files."""
     if progress.closed is not None or not progress.dispatched or now.runner == "alive":
         return False
-    return bool(progress.provider) or now.time - progress.last_heard >= STUCK_SECONDS
+    heard = max(progress.last_heard, now.written if progress.step.writes else 0)
+    return bool(progress.provider) or now.time - heard >= STUCK_SECONDS
 
 
 def is_replaced(progress: Progress, now: Moment) -> bool:

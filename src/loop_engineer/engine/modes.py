@@ -24,16 +24,15 @@ class ModeSpec(NamedTuple):
     web: bool = False  # every step may use the web
 
 
-_CODE: dict[Depth, tuple[Stage, ...]] = {
-    "full": ("research", "factory", "work", "gate", "audit", "verify"),
-    "lean": ("factory", "work", "gate", "verify"),
-}
+# At depth auto, "research" and "audit" are only for a task that is marked for them.
+ALL_STAGES: tuple[Stage, ...] = ("research", "factory", "work", "gate", "audit", "verify")
 _DIRECT: tuple[Stage, ...] = ("work", "gate", "verify")
+_CODE: dict[Depth, tuple[Stage, ...]] = {"auto": ALL_STAGES, "full": ALL_STAGES, "lean": ("factory", *_DIRECT)}
+_PROSE: dict[Depth, tuple[Stage, ...]] = {"auto": _DIRECT, "full": _DIRECT, "lean": _DIRECT}
+_FINDINGS: dict[Depth, tuple[Stage, ...]] = _PROSE | {"auto": ("research", *_DIRECT), "full": ("research", *_DIRECT)}
 MODES: dict[Mode, ModeSpec] = {
     "build": ModeSpec("executor", _CODE, ("checks", "test guard"), writes_code=True),
     "patch": ModeSpec("executor", _CODE, ("checks", "test guard"), writes_code=True, needs_baseline=True),
-    "research": ModeSpec(
-        "researcher", {"full": _DIRECT, "lean": _DIRECT}, ("checks", "test guard", "sources"), web=True
-    ),
-    "audit": ModeSpec("auditor", {"full": ("research", *_DIRECT), "lean": _DIRECT}, ("findings",), writes=False),
+    "research": ModeSpec("researcher", _PROSE, ("checks", "test guard", "sources"), web=True),
+    "audit": ModeSpec("auditor", _FINDINGS, ("findings",), writes=False),
 }

@@ -24,7 +24,7 @@ def lacks_proof(state: State, task: Task) -> bool:
 
 def may_stay_red(state: State, task: Task) -> bool:
     """A task's own new tests may fail until a later task that needs it."""
-    return any(task.id in later.plan.needs for later in state.tasks.values())
+    return any(task.id in later.plan.needs for later in state.wanted)
 
 
 def caveats(state: State) -> Iterator[str]:
@@ -32,7 +32,7 @@ def caveats(state: State) -> Iterator[str]:
     runs = state.final_gate.runs if state.final_gate else ()
     red = [run for run in runs if run.status != "passed"]
     tested = any(run.tested or (run.counts and run.counts.passed) for run in runs)
-    tested |= any(task.evidence.proof for task in state.tasks.values())  # so its runner is only one that we cannot read
+    tested |= any(task.evidence.proof for task in state.wanted)  # so its runner is only one that we cannot read
     if not runs:
         yield "there was no check to run"
     elif red and "checks" not in state.mode.gate:
@@ -43,7 +43,7 @@ def caveats(state: State) -> Iterator[str]:
         yield "none of the checks that were detected was seen to run a test"
     for run in (run for run in red if run.command in state.out_of_scope and not state.allow_old_failures):
         yield f"`{run.command}` still fails, which the planner judged to be out of scope"
-    for task in state.tasks.values():
+    for task in state.wanted:
         for change in changed_tests.needing(state, task, "excused")[:1]:
             how = "a test that was failing" if change.failing else "a test that the plan did not name"
             yield f"{task.id} changed {how} ({change.test})"

@@ -89,6 +89,8 @@ def _tidy(value: object, wanted: object, clean: Callable[[str], str]) -> object:
         return [tidy for item in items if item is not None and (tidy := _tidy(item, get_args(wanted)[0], clean)) != ""]
     if isinstance(value, str) and Literal in map(get_origin, (wanted, *get_args(wanted))):
         return value.strip().lower() or None
+    if wanted is bool and not isinstance(value, bool):
+        return _as_text(value).strip().lower() not in ("", "0", "no", "none", "false", "n/a")
     if wanted is str:
         return clean(_as_text(value).encode(errors="replace").decode()).strip()
     if isinstance(value, str) and (number := re.fullmatch(r"\W*[GL]?(\d{1,9})(?:\s*-\s*\d+)?\W*", value, re.I)):

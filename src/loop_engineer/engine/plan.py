@@ -3,15 +3,17 @@
 import posixpath
 import re
 import shlex
+from graphlib import CycleError, TopologicalSorter
 
 from msgspec.structs import replace
 
 from loop_engineer.engine import changed_tests
+from loop_engineer.engine.events import Planned
 from loop_engineer.engine.ownership import inside, is_ours
-from loop_engineer.engine.results import Declaration, Plan, Result, Texts, Unusable, Verdict, Writing
-from loop_engineer.engine.settings import MAX_PLAN, MAX_SPECIALISTS, Check
+from loop_engineer.engine.results import Declaration, Plan, PlannedTask, Result, Texts, Unusable, Verdict, Writing
+from loop_engineer.engine.settings import MAX_PLAN, MAX_RESEARCHERS, MAX_SPECIALISTS, SUCCESS, Check
 from loop_engineer.engine.state import State
-from loop_engineer.engine.types import Step
+from loop_engineer.engine.types import Question, Step
 
 # To these, a further word is a target to run, not a test to pick.
 _TAKE_TARGETS = {"make", "gmake", "just", "task", "tox", "nox", "rake", "mvn", "mvnw", "gradle", "gradlew", "ninja"}
@@ -22,9 +24,10 @@ def accept(state: State, step: Step, result: Result, root: str) -> Result:
         return _plan(state, replace(result, out_of_scope=_out_of_scope(state, result.out_of_scope)), root)
     if isinstance(result, Writing):
         declared = tuple(_declaration(one, root, state.place) for one in result.test_changes)
-        return replace(
-            result, test_changes=declared, commit_message=re.sub(r"^<a subject.*>$", "", result.commit_message)
+        message, asked = (
+            re.sub(r"^<(a subject|only if).*>$", "", text) for text in (result.commit_message, result.question)
         )
+        return replace(result, test_changes=declared, commit_message=message, question=asked)
     unruled = isinstance(result, Verdict) and result.verdict == "pass" and not result.tests_verdict
     if unruled and step.task and changed_tests.needing(state, state.tasks[step.task], "ruling"):
         raise Unusable("this task changed existing tests, so a `pass` needs `tests_verdict`: justified or unjustified")
@@ -50,38 +53,114 @@ def _out_of_scope(state: State, commands: Texts) -> Texts:
     return commands
 
 
+def edited(state: State, tasks: tuple[PlannedTask, ...], root: str) -> Planned | None:
+    """The user's own list of the unfinished tasks; None if it changes nothing."""
+    if state.outcome in SUCCESS:
+        raise Unusable(f"{state.id} is {state.outcome}. For further work, start a loop with --follow {state.id}")
+    if any(state.steps[id].step.stage == "plan" for id in state.wave):
+        raise Unusable("the planner is at work. Edit the plan once that is in, or use `steer --replan`")
+    fitted = _revision(state, tasks, root)
+    same = all(one.id in state.tasks and replace(one, id="") == state.tasks[one.id].plan for one in fitted)
+    dropped = left_out(state, fitted)
+    return None if same and not dropped else Planned(fitted, dropped=dropped, by_user=True)
+
+
+def left_out(state: State, tasks: tuple[PlannedTask, ...]) -> Texts:
+    kept = {task.id for task in tasks}
+    return tuple(task.id for task in state.tasks.values() if task.editable and task.id not in kept)
+
+
+def question(state: State, id: str) -> Question:
+    tasks = " ".join(f"{task.id}: {task.plan.title.rstrip('.')}." for task in state.wanted if task.editable)
+    return Question(id, "plan", None, f"Shall the loop go ahead with this plan? {tasks}".strip())
+
+
 def _plan(state: State, plan: Plan, root: str) -> Plan:
-    """The plan with plain paths and with groups that follow the earlier ones."""
-    earlier, checks = [task.plan for task in state.tasks.values()], state.checks
-    # A later plan may do no more than put a check out of scope.
-    if not 1 <= len(plan.tasks) + bool(earlier and plan.out_of_scope and not plan.tasks) <= MAX_PLAN:
-        raise Unusable(f"a plan has 1 to {MAX_PLAN} tasks; this one had {len(plan.tasks)}")
-    last = max((task.group for task in earlier), default=0)
-    groups = {given: last + rank for rank, given in enumerate(sorted({task.group for task in plan.tasks}), 1)}
-    ids = [f"T{number}" for number in range(1, len(earlier) + len(plan.tasks) + 1)]
-    group_of = dict(zip(ids, [t.group for t in earlier] + [groups[t.group] for t in plan.tasks], strict=True))
-    room = MAX_SPECIALISTS - sum(bool(task.specialist) for task in earlier)
-    tasks = []
-    for id, task in zip(ids[len(earlier) :], plan.tasks, strict=True):
+    if plan.research and not plan.tasks and state.settings.depth == "auto":
+        if state.research_asked or state.tasks:
+            raise Unusable("research can be asked for once, before the first plan. Give `tasks` now")
+        if len(plan.research) > MAX_RESEARCHERS:
+            raise Unusable(f"`research` has at most {MAX_RESEARCHERS} questions; this one had {len(plan.research)}")
+        return plan
+    most = max(MAX_PLAN, len(left_out(state, ()))) if state.is_revising else MAX_PLAN
+    # A later plan may do no more than put a check out of scope, or leave undone what the user does not want.
+    may_be_empty = state.tasks and (plan.out_of_scope or state.is_revising or len(state.wanted) < len(state.tasks))
+    if len(plan.tasks) > most or not (plan.tasks or may_be_empty):
+        raise Unusable(f"a plan has 1 to {most} tasks; this one had {len(plan.tasks)}")
+    return replace(plan, research=(), tasks=(_revision if state.is_revising else _addition)(state, plan.tasks, root))
+
+
+def _addition(state: State, tasks: tuple[PlannedTask, ...], root: str) -> tuple[PlannedTask, ...]:
+    """New tasks, in groups that follow the earlier ones."""
+    last = max((task.plan.group for task in state.tasks.values()), default=0)
+    groups = {given: last + rank for rank, given in enumerate(sorted({task.group for task in tasks}), 1)}
+    new = {f"T{n}": replace(one, group=groups[one.group]) for n, one in enumerate(tasks, len(state.tasks) + 1)}
+    group_of = {task.id: task.plan.group for task in state.wanted} | {id: one.group for id, one in new.items()}
+    for id, task in new.items():
+        for need in map(_id, task.needs):
+            if group_of.get(need, task.group) >= task.group:
+                raise Unusable(f"{id} needs {need[:40]}, which is not the id of a task in an earlier group")
+    return tuple(_tidied(state, new, root).values())
+
+
+def _revision(state: State, tasks: tuple[PlannedTask, ...], root: str) -> tuple[PlannedTask, ...]:
+    """Tasks in place of the unfinished ones, each with its id. One that needs another moves to a group after it."""
+    listed: dict[str, PlannedTask] = {}
+    count = len(state.tasks)
+    for task in tasks:
+        id = _id(task.id) if task.id else f"T{count + 1}"
+        if id in listed:
+            raise Unusable(f"{id} is listed twice")
+        if id not in state.tasks and id != f"T{count + 1}":
+            raise Unusable(f"there is no task {task.id[:40]}. A new task has no id, or the next one: T{count + 1}")
+        listed[id], count = task, count + (id not in state.tasks)
+    listed = _tidied(state, listed, root)
+    for old in (task for task in state.tasks.values() if task.id in listed and not task.editable):
+        if old.state == "dropped":
+            raise Unusable(f"{old.id} was dropped. To have it again, list it with no id")
+        if listed.pop(old.id) != old.plan:
+            raise Unusable(f"{old.id} is verified, so it cannot change. Add a new task for that")
+    verified = {task.id for task in state.wanted if task.state == "verified"}
+    if not listed and not verified:
+        raise Unusable("no task would be left. Keep one, or cancel the loop")
+    for id, task in listed.items():
+        if lost := next((need for need in task.needs if need not in listed and need not in verified), None):
+            raise Unusable(f"{id} needs {lost[:40]}, which is {'left out' if lost in state.tasks else 'no task'}")
+    needs = {id: [need for need in task.needs if need in listed] for id, task in listed.items()}
+    try:
+        for id in TopologicalSorter(needs).static_order():
+            group = max([1, listed[id].group, *(listed[need].group + 1 for need in needs[id])])
+            listed[id] = replace(listed[id], group=group, id=id)
+    except CycleError as cycle:
+        raise Unusable(f"the tasks need each other in a cycle: {' needs '.join(reversed(cycle.args[1]))}") from cycle
+    return tuple(listed.values())
+
+
+def _tidied(state: State, tasks: dict[str, PlannedTask], root: str) -> dict[str, PlannedTask]:
+    """With plain paths and ids."""
+    room = MAX_SPECIALISTS - sum(bool(task.plan.specialist) for task in state.tasks.values())
+    tidy = {}
+    for id, task in tasks.items():
         if not task.title or not task.criteria:
             raise Unusable(f"{id} needs a title and at least one criterion")
-        needs = tuple(f"T{need.upper().removeprefix('T')}" for need in task.needs)
-        for need in needs:
-            if group_of.get(need, group_of[id]) >= group_of[id]:
-                raise Unusable(f"{id} needs {need[:40]}, which is not the id of a task in an earlier group")
+        old = state.tasks[id].plan if id in state.tasks else PlannedTask("", 0, ())
         for command in task.checks:
-            if not narrowed(command, checks):
+            if command not in old.checks and not narrowed(command, state.checks):
                 raise Unusable(
                     f"{id} has the check `{command[:200]}`. A task's check is one of the loop's checks followed only "
                     "by test paths or ids inside the project: no options, no make targets. If unsure, leave it out"
                 )
-        specialist = task.specialist if room > 0 and task.specialist.lower() not in ("none", "no", "n/a") else ""
-        room -= bool(specialist)
+        allowed = (room > 0 or old.specialist) and task.specialist.lower() not in ("none", "no", "n/a")
+        specialist = task.specialist if allowed else ""
+        room -= bool(specialist and not old.specialist)
         paths, tests = (_paths(id, given, root, state.place) for given in (task.paths, task.may_change_tests))
-        tasks.append(
-            replace(task, group=group_of[id], needs=needs, paths=paths, may_change_tests=tests, specialist=specialist)
-        )
-    return replace(plan, tasks=tuple(tasks))
+        needs = tuple(map(_id, task.needs))
+        tidy[id] = replace(task, needs=needs, paths=paths, may_change_tests=tests, specialist=specialist, id="")
+    return tidy
+
+
+def _id(typed: str) -> str:
+    return f"T{typed.strip().upper().removeprefix('T')}"
 
 
 def narrowed(command: str, checks: tuple[Check, ...]) -> Check | None:

@@ -5,9 +5,11 @@ Stored loops are folded by this code too, so a new rule belongs in `rules.py`, w
 
 from typing import assert_never
 
+from msgspec.structs import replace
+
 from loop_engineer.engine import events as e
-from loop_engineer.engine.results import Resources, Texts
-from loop_engineer.engine.state import Progress, State, Task
+from loop_engineer.engine.results import PlannedTask, Resources, Texts
+from loop_engineer.engine.state import Progress, Remark, State, Task
 from loop_engineer.engine.types import Gate, Question, Step, Write
 
 
@@ -53,17 +55,15 @@ def apply(state: State, event: e.Event, at: float) -> None:
         case e.Gated():
             _gated(state, event.gate, at)
         case e.Planned():
-            for plan in event.tasks:
-                id = f"T{len(state.tasks) + 1}"
-                state.tasks[id] = Task(id, plan)
-            state.final_gate = state.final_failure = None
-            state.out_of_scope += event.out_of_scope
-            state.plan_due, state.reviewed, state.rechecks = False, False, 0
+            _planned(state, event)
+        case e.ResearchAsked():
+            state.research_asked = event.questions
         case e.Batched():
             for id in event.tasks:
                 state.tasks[id].state = "running"
         case e.Moved():
             state.tasks[event.task].stage = event.stage
+            state.tasks[event.task].revised &= event.stage != "gate"
         case e.TaskRejected():
             task = state.tasks[event.task]
             task.failures.append(event.failure)
@@ -76,11 +76,15 @@ def apply(state: State, event: e.Event, at: float) -> None:
                 task.serial, task.revert_due, task.state, task.stage = True, True, "open", "work"
         case e.TaskFinished():
             task = state.tasks[event.task]
-            task.state, task.reason, task.revert_due = event.state, event.reason, event.state == "skipped"
+            task.state, task.reason = event.state, event.reason
+            task.revert_due |= event.state == "skipped"
+            task.revised &= event.state == "blocked"
             if event.state == "verified" and task.gate:
                 _verified(state, task, task.gate)
         case e.Reverted():
             _reverted(state, state.tasks[event.task], event)
+        case e.Asked(question=Question(kind="plan") as question):
+            state.questions[question.id], state.plan_question = question, question.id
         case e.Asked(question=question):
             state.questions[question.id], task = question, state.tasks[question.task or ""]
             task.question, task.state, task.revert_due = question.id, "blocked", True
@@ -125,11 +129,13 @@ def apply(state: State, event: e.Event, at: float) -> None:
             state.awaiting_user += event.asks_about
         case e.Ended():
             state.outcome, state.reason, state.unclosed = event.outcome, event.reason, event.changed
-            state.left, state.ended = event.left, at
+            state.left, state.ended, state.limit = event.left, at, event.limit
         case e.Resumed():
             _resumed(state, event)
         case e.Steered():
-            state.steering.append(event.text)
+            state.remarks.append(Remark("replan" if event.replan else "steer", event.text))
+            if event.replan:
+                _to_revise(state, event.text)
         case e.RunConfigured():
             state.run_options, state.unattended = event.options, True
         case e.WorktreeMade():
@@ -162,6 +168,8 @@ def _wave_opened(state: State, steps: tuple[Step, ...], at: float) -> None:
     state.turns += any(step.stage == "work" for step in steps)
     for step in steps:
         _open_step(state, step, at)
+        if step.stage == "plan":
+            state.revising = len(state.to_revise)
         if step.stage == "work" and step.task:
             task = state.tasks[step.task]
             task.attempts += not task.in_attempt
@@ -228,13 +236,60 @@ def _verified(state: State, task: Task, gate: Gate) -> None:
     state.pins = {path: pin for path, pin in left.items() if pin[1]}
 
 
+def _planned(state: State, event: e.Planned) -> None:
+    for plan in event.tasks:
+        if plan.id in state.tasks:
+            _revised(state, state.tasks[plan.id], replace(plan, id=""))
+        else:
+            id = f"T{len(state.tasks) + 1}"
+            state.tasks[id] = Task(id, replace(plan, id=""))
+    for task in (state.tasks[id] for id in event.dropped):
+        task.revert_due |= task.state == "running" or bool(task.writes)
+        task.state, task.question, task.dropped_by_user = "dropped", None, event.by_user
+        task.reason = "you left it out of the plan" if event.by_user else "the planner left it out of the new plan"
+    _reopen(state, ("blocked",))
+    state.closed_groups -= {task.plan.group for task in state.tasks.values() if task.unfinished}
+    state.final_gate = state.final_failure = None
+    state.out_of_scope += event.out_of_scope
+    if event.by_user:
+        state.remarks.append(Remark("edit", f"dropped {', '.join(event.dropped)}" if event.dropped else ""))
+    else:
+        state.to_revise = state.to_revise[state.revising :]
+    state.plan_due, state.revising, state.reviewed, state.rechecks = bool(state.to_revise), 0, False, 0
+
+
+def _revised(state: State, task: Task, plan: PlannedTask) -> None:
+    """A task that is no longer the same, or has to wait now, begins again from the work that it has done."""
+    same = replace(plan, group=task.plan.group, needs=task.plan.needs) == task.plan
+    waits = task.state == "running" and any(state.tasks.get(need, task).state != "verified" for need in plan.needs)
+    task.plan = plan
+    if same and not waits:
+        return
+    task.revised |= bool(task.attempts) and task.state != "skipped"
+    task.revert_due |= task.state == "running" or bool(task.writes)
+    task.serial |= task.revised
+    task.question = None
+    _afresh(task)
+
+
+def _to_revise(state: State, remark: str) -> None:
+    state.to_revise.append(remark)
+    state.plan_due, state.plan_question = True, None
+
+
 def _replied(state: State, question: Question, answer: str | None) -> None:
-    task = state.tasks[question.task or ""]
-    if answer is None:
+    state.remarks.append(Remark("approve" if answer is None else "answer", answer or "", question))
+    if not question.task:
+        state.plan_question = None
+        if answer is not None:
+            _to_revise(state, answer)
+        return
+    task, approves = state.tasks[question.task], answer is None and question.kind == "tests"
+    if approves:
         task.approved.update(change.key for change in question.about)
     else:
-        task.answers.append((question.text, answer))
-    task.question, task.reason, task.stage = None, "", "gate" if answer is None else "work"
+        task.answers.append((question.text, answer or "Yes."))
+    task.question, task.reason, task.stage = None, "", "gate" if approves else "work"
     # A quick reply finds the work still in place.
     task.state, task.revert_due, task.serial = "running" if task.revert_due else "open", False, True
     state.closed_groups.discard(task.plan.group)
@@ -253,19 +308,24 @@ def _restored(state: State, task: Task, write: Write | None) -> None:
 
 def _reopen(state: State, states: tuple[str, ...]) -> None:
     for task in (task for task in state.tasks.values() if task.state in states and not task.question):
-        task.state, task.reason, task.stage = "open", "", "work" if task.attempts else None
-        task.attempts, task.in_attempt, task.fixed, task.fresh_from = 0, False, False, len(task.failures)
+        _afresh(task)
         state.closed_groups.discard(task.plan.group)
+
+
+def _afresh(task: Task) -> None:
+    task.state, task.reason, task.stage = "open", "", "work" if task.attempts or task.revised else None
+    task.attempts, task.in_attempt, task.fixed, task.fresh_from = 0, False, False, len(task.failures)
 
 
 def _reverted(state: State, task: Task, event: e.Reverted) -> None:
     for path in set(task.files).difference(event.conflicts):
         task.touched.pop(path, None)
     state.reference_stale |= bool(task.user_edits)
+    state.unowned.update(event.conflicts if task.state == "dropped" else ())  # so the final gate looks at them
     if event.patch:
         task.patches.append(event.patch)
         state.reference_stale |= task.reference != state.reference
-    task.kept_aside = task.writes if task.question else []
+    task.kept_aside = task.kept_aside + task.writes if task.question or task.revised else []
     task.writes, task.conflicts, task.revert_due, task.reference = [], event.conflicts, False, None
 
 

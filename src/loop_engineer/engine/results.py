@@ -29,6 +29,9 @@ class PlannedTask(Struct, frozen=True, omit_defaults=True):
     may_change_tests: Texts = ()
     specialist: str = ""
     proof: ProofKind | None = None  # how it shows that it works; only "tests" demands anything
+    research: bool = False  # these two count at depth auto
+    audit: bool = False
+    id: str = ""  # in a revised plan, the task that this one is
 
 
 class Declaration(Struct, frozen=True):
@@ -70,6 +73,7 @@ class Work(_Result, frozen=True, kw_only=True):
     disputes: Texts = ()
     test_changes: tuple[Declaration, ...] = ()
     commit_message: str = ""
+    question: str = ""
 
 
 class Deliverable(Research, frozen=True, kw_only=True):
@@ -81,6 +85,7 @@ class Deliverable(Research, frozen=True, kw_only=True):
     disputes: Texts = ()
     test_changes: tuple[Declaration, ...] = ()
     commit_message: str = ""
+    question: str = ""
 
 
 class Resources(_Result, frozen=True, kw_only=True):
@@ -90,6 +95,7 @@ class Resources(_Result, frozen=True, kw_only=True):
 class Plan(_Result, frozen=True, kw_only=True):
     tasks: tuple[PlannedTask, ...] = ()
     out_of_scope: Texts = ()  # checks
+    research: Texts = ()  # questions, in place of tasks
 
 
 class Specialist(_Result, frozen=True, kw_only=True):

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from loop_engineer.engine import changed_tests, gate_rules, halts, stages
+from loop_engineer.engine import changed_tests, gate_rules, halts, plan, stages
 from loop_engineer.engine import events as e
 from loop_engineer.engine.modes import Stage
 from loop_engineer.engine.reducer import apply
 from loop_engineer.engine.results import Audit, Finding, Learnings, Plan, Result, Texts, Verdict, Writing
 from loop_engineer.engine.settings import MAX_TRIES
 from loop_engineer.engine.state import Progress, State, Task
-from loop_engineer.engine.types import Commit, Failure, Gate, Problem, Snapshot
+from loop_engineer.engine.types import Commit, Failure, Gate, Problem, Question, Snapshot, Step
 
 Decisions = Iterator[e.Event]
 
@@ -30,9 +30,13 @@ def record(state: State, fact: e.Event, at: float) -> list[e.Event]:
     return events
 
 
-def is_final_review(state: State) -> bool:
-    """In a lean plan of one task, that task's verifier judges the whole goal."""
-    return state.settings.depth == "lean" and len(state.tasks) == 1
+def is_final_review(state: State, step: Step) -> bool:
+    """The first release stored no `whole`, and there a lean plan's only task had it."""
+    return (
+        step.stage == "final"
+        or step.whole
+        or (step.stage, state.settings.depth, len(state.tasks)) == ("verify", "lean", 1)
+    )
 
 
 def open_disputes(state: State, task: Task) -> list[str]:
@@ -54,10 +58,15 @@ def _decisions(state: State, fact: e.Event, wave: list[Progress], before: Snapsh
         case e.Resumed():
             for progress in state.open_steps:
                 yield e.Rejected(progress.step.id, "the loop was stopped before it answered", "stopped")
-                yield e.StepRetried(replace(progress.step, id=len(state.steps) + 1, tries=1, problem=None))
+                if _is_wanted(state, progress.step.task):
+                    yield e.StepRetried(replace(progress.step, id=len(state.steps) + 1, tries=1, problem=None))
             yield from _block_dependents(state)
         case e.Replied():
             yield from _block_dependents(state)
+        case e.Planned():
+            yield from _block_dependents(state)
+            if state.plan_question:
+                yield e.Asked(plan.question(state, state.plan_question))
         case e.WaveClosed():
             assert before
             yield from halts.after_wave(state, before, fact)
@@ -70,8 +79,15 @@ def _decisions(state: State, fact: e.Event, wave: list[Progress], before: Snapsh
             yield from _after_commit(state, state.tasks[fact.task], fact.commit)
 
 
+def _is_wanted(state: State, task: str | None) -> bool:
+    """Is the result of an open step? Not if its task has been dropped or changed since."""
+    return not task or state.tasks[task].state == "running"
+
+
 def _try_again(state: State, fact: e.Rejected) -> Decisions:
     step = state.steps[fact.step].step
+    if not _is_wanted(state, step.task):
+        return
     who = f"The {step.role}" + (f" of {step.task}" if step.task else "")
     if step.tries < MAX_TRIES:
         yield e.StepRetried(replace(step, id=len(state.steps) + 1, tries=step.tries + 1, problem=fact.problem))
@@ -93,6 +109,8 @@ def _after_wave(state: State, fact: e.WaveClosed, wave: list[Progress]) -> Decis
         results = [result for result in answers.values() if result is not None]
         if len(results) < len(answers) and stage not in stages.ADVISORY:
             continue  # the loop halts, and a resume starts this stage again
+        if not _is_wanted(state, id):
+            continue
         if id:
             yield from _after_task_step(state, state.tasks[id], stage, results, fact)
         elif stage == "final":
@@ -100,8 +118,20 @@ def _after_wave(state: State, fact: e.WaveClosed, wave: list[Progress]) -> Decis
         elif stage == "remember":
             kept = next((result for result in results if isinstance(result, Learnings)), Learnings(summary=""))
             yield e.Learned(kept.learnings, kept.global_learnings)
-        else:
-            yield from (e.Planned(result.tasks, result.out_of_scope) for result in results if isinstance(result, Plan))
+        elif isinstance(proposed := results and results[0], Plan):
+            yield from _after_plan(state, proposed)
+
+
+def _after_plan(state: State, proposed: Plan) -> Decisions:
+    if proposed.research:
+        yield e.ResearchAsked(proposed.research)
+        return
+    # Plans that close the final review's gaps come when the user has long left.
+    asks, revises = state.settings.approve_plan and (state.is_revising or not state.tasks), state.is_revising
+    yield e.Planned(proposed.tasks, proposed.out_of_scope, plan.left_out(state, proposed.tasks) if revises else ())
+    yield from _block_dependents(state)
+    if asks and not state.plan_due and any(task.unfinished for task in state.wanted):
+        yield e.Asked(plan.question(state, state.next_question))
 
 
 def _after_task_step(state: State, task: Task, stage: Stage, results: list[Result], wave: e.WaveClosed) -> Decisions:
@@ -117,7 +147,11 @@ def _after_task_step(state: State, task: Task, stage: Stage, results: list[Resul
                 kind="files",
             )
     elif gave_up := [r for r in results if isinstance(r, Writing) and r.status == "blocked"]:
-        yield from _skip(state, task, f"its writer could not go on: {gave_up[0].summary}")
+        if gave_up[0].question:
+            yield e.Asked(Question(state.next_question, "question", task.id, gave_up[0].question))
+            yield from _block_dependents(state)
+        else:
+            yield from _skip(state, task, f"its writer could not go on: {gave_up[0].summary}")
     elif paths := wave.put_back.get(task.id):
         problem = Problem(f"The user's uncommitted work was undone, and has been put back: {', '.join(paths[:20])}")
         yield e.TaskRejected(task.id, Failure("gate", (problem,), state.tree, ("put back",)), uses_attempt=False)
@@ -134,11 +168,14 @@ def _after_task_step(state: State, task: Task, stage: Stage, results: list[Resul
 
 
 def _go_on(state: State, task: Task, stage: Stage) -> Decisions:
-    if later := stages.following(stage, state.settings, bool(task.plan.specialist) and not task.failures):
+    if later := stages.following(stage, state.settings, task.plan, retrying=bool(task.failures)):
         yield e.Moved(task.id, later)
         return
     yield e.TaskFinished(task.id, "verified")
-    if is_final_review(state):
+    last = next(
+        one.step for one in reversed(state.steps.values()) if (one.step.task, one.step.stage) == (task.id, stage)
+    )
+    if is_final_review(state, last) and state.wanted == [task]:
         yield e.Reviewed()
 
 
@@ -160,7 +197,7 @@ def _retry_or_skip(state: State, task: Task, failure: Failure) -> Decisions:
     elif state.settings.stop_on_no_progress and state.mode.writes and _signature(failure) in earlier:
         yield from _skip(state, task, f"the same files failed in the same way twice: {last}")
     else:
-        yield e.Moved(task.id, stages.retry(state.settings))
+        yield e.Moved(task.id, stages.retry(state.settings, by_gate=failure.by == "gate"))
 
 
 def _signature(failure: Failure) -> tuple[str, ...]:
@@ -227,7 +264,7 @@ def _after_gate(state: State, gate: Gate) -> Decisions:
         for run in (run for run in gate.runs if run.status == "could not start"):
             fix = "Make it run and resume, or name other checks with `resume --check`."
             yield e.Halted(f"The check `{run.command}` could not start ({run.note}). {fix}", kind="checks")
-    elif gate.kind == "final" and gate.problems and all(task.state == "verified" for task in state.tasks.values()):
+    elif gate.kind == "final" and gate.problems and state.all_verified:
         yield _final_failed(state, Failure("gate", gate.problems, state.tree))
     elif len(gate.tasks) > 1 and any(state.mode.writes_code or not problem.task for problem in gate.problems):
         yield e.BatchSplit(gate.tasks)

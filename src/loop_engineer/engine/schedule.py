@@ -111,10 +111,13 @@ def _close_group(state: State, group: int) -> tuple[e.Event, ...]:
 
 
 def _start(state: State, width: int) -> Move | None:
-    if not state.plan_due:
+    if state.plan_question:
+        return _waits_for_user(state)
+    if not state.plan_due or any(task.state == "running" and task.stage in stages.JUDGING for task in state.wanted):
         return None
+    steps = stages.start_up(state.settings, len(state.research_asked))
     opened = {(progress.step.stage, progress.step.index) for progress in state.steps.values()}
-    due: list[Wanted] = [(stage, None, n) for stage, n in stages.start_up(state.settings) if (stage, n) not in opened]
+    due: list[Wanted] = [(stage, None, n) for stage, n in steps if (stage, n) not in opened]
     return _out_of_turns(state) or _wave(state, due[:width] or [("plan", None, 0)], width)
 
 
@@ -152,11 +155,7 @@ def _batch(state: State, unfinished: list[Task], width: int) -> Record:
     for task in others:
         if len(batch) < width and not any(_clash(state, task, other) for other in batch):
             batch.append(task)
-    moves = [
-        e.Moved(task.id, stage)
-        for task in batch
-        if task.stage is None and (stage := stages.following(None, state.settings, bool(task.plan.specialist)))
-    ]
+    moves = [e.Moved(task.id, stages.of_task(state.settings, task.plan)[0]) for task in batch if task.stage is None]
     return Record((e.Batched(tuple(task.id for task in batch)), *moves))
 
 
@@ -168,8 +167,8 @@ def _clash(state: State, first: Task, second: Task) -> bool:
 
 
 def _finish(state: State, width: int) -> Move:
-    if asked := state.open_questions:
-        return _end(state, "blocked", f"It waits for you. {' '.join(f'{one.id}: {one.text}' for one in asked)}")
+    if state.open_questions:
+        return _waits_for_user(state)
     if state.final_failure:
         what = "checks still fail" if state.final_failure.by == "gate" else "review still fails"
         old = all(problem.old for problem in state.final_failure.problems)
@@ -179,9 +178,9 @@ def _finish(state: State, width: int) -> Move:
         if state.rechecks > MAX_TRIES:
             return _ended("blocked", "Files keep changing after the final checks. Stop what writes them, then resume.")
         return RunGate("final")
-    if missed := [task for task in state.tasks.values() if task.state != "verified"]:
+    if missed := [task for task in state.wanted if task.state != "verified"]:
         first = next((task for task in missed if task.state == "skipped"), missed[0])
-        count = f"{len(state.tasks) - len(missed)} of {len(state.tasks)} tasks verified"
+        count = f"{len(state.wanted) - len(missed)} of {len(state.wanted)} tasks verified"
         return _end(state, "partial", f"{count}. {first.id} was {first.state}: {first.reason}")
     if not state.reviewed:
         return _wave(state, [("final", None, index) for index in range(state.settings.reviewers)], width)
@@ -193,8 +192,15 @@ def _finish(state: State, width: int) -> Move:
         outcome, reason = "reviewed", f"Every task and the final review pass, but {why}: only a model vouches for it."
     elif any(run.status != "passed" for run in state.final_gate.runs):
         reason = "Every task and the final review pass, and only what failed before still fails."
+    if dropped := [task.id for task in state.tasks.values() if task.dropped_by_user]:
+        reason += f" You dropped {', '.join(dropped)}."
     caveat = state.delivery and state.delivery.caveat
     return _end(state, outcome, f"{reason} But {caveat}." if caveat else reason)
+
+
+def _waits_for_user(state: State) -> Move:
+    asked = " ".join(f"{one.id}: {one.text}" for one in state.open_questions)
+    return _end(state, "blocked", f"It waits for you. {asked}")
 
 
 def _out_of_turns(state: State) -> Move | None:
@@ -212,8 +218,18 @@ def _wave(state: State, wanted: list[Wanted], width: int) -> Record:
     if state.to_remember and len(wanted) < width:
         wanted = [*wanted, ("remember", None, 0)]
     mode = state.settings.mode
+    # Short of full depth, the verifier of a plan's only task gives the final review too.
+    alone = state.settings.depth != "full" and len(state.wanted) == 1
     steps = (
-        Step(id, stage, stages.role_of(stage, mode), task, index, stages.writes(stage, mode))
+        Step(
+            id,
+            stage,
+            stages.role_of(stage, mode),
+            task,
+            index,
+            stages.writes(stage, mode),
+            whole=alone and stage == "verify",
+        )
         for id, (stage, task, index) in enumerate(wanted, len(state.steps) + 1)
     )
     return Record((e.WaveOpened(tuple(steps)),))

@@ -6,15 +6,18 @@ from typing import Literal
 from msgspec import Struct
 
 Mode = Literal["build", "patch", "research", "audit"]
-Depth = Literal["full", "lean"]
+Depth = Literal["auto", "full", "lean"]
 Severity = Literal["critical", "high", "medium", "low", "info"]
 Outcome = Literal["cancelled", "blocked", "exhausted", "partial", "done", "reviewed"]
+Limit = Literal["cost", "minutes"]
 
 SUCCESS: tuple[Outcome, ...] = ("done", "reviewed")
 
 MAX_TRIES = 3
 MAX_SPECIALISTS = 3
 MAX_PLAN = 7
+MAX_EDITED_PLAN = 50
+MAX_RESEARCHERS = 4
 
 
 class Check(Struct, frozen=True, omit_defaults=True):
@@ -42,6 +45,14 @@ class Guidance(Struct, frozen=True, omit_defaults=True):
     may_run: bool = True
 
 
+class Followed(Struct, frozen=True):
+    """The loop whose result this one starts from."""
+
+    loop: str
+    uid: str
+    account: str  # its goal, outcome and tasks, in short
+
+
 class Settings(Struct, frozen=True):
     goal: str
     mode: Mode = "build"
@@ -64,3 +75,5 @@ class Settings(Struct, frozen=True):
     notify: bool = True
     may_change_tests: tuple[str, ...] = ()  # globs: the user's word, given ahead
     allow_old_failures: bool = False
+    approve_plan: bool = False
+    follows: Followed | None = None

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from loop_engineer.engine.modes import MODES, Stage
-from loop_engineer.engine.results import Role
+from loop_engineer.engine.modes import ALL_STAGES, MODES, Stage
+from loop_engineer.engine.results import PlannedTask, Role
 from loop_engineer.engine.settings import Mode, Settings
 
 _ROLE: dict[Stage, Role] = {
@@ -18,11 +18,12 @@ _ROLE: dict[Stage, Role] = {
     "final": "verifier",
 }
 
-# When tasks that run together stand at different stages, finished work is judged before more is begun.
-PRIORITY: tuple[Stage, ...] = ("gate", "audit", "verify", "research", "factory", "work")
 ADVISORY: tuple[Stage, ...] = ("survey", "scout", "research", "factory", "remember")
 REVIEWS: tuple[Stage, ...] = ("audit", "verify", "final")
+JUDGING: tuple[Stage, ...] = ("gate", "audit", "verify")
 STARTS_WORK: tuple[Stage, ...] = ("research", "factory", "work")
+# When tasks that run together stand at different stages, finished work is judged before more is begun.
+PRIORITY = JUDGING + STARTS_WORK
 
 
 class Rights(NamedTuple):
@@ -47,21 +48,27 @@ def writes(stage: Stage, mode: Mode) -> bool:
     return stage == "work" and MODES[mode].writes
 
 
-def start_up(settings: Settings) -> list[tuple[Stage, int]]:
-    """The steps before the planner, each with its index: for a researcher, its focus."""
-    if settings.depth == "lean":
-        return []
-    steps: list[tuple[Stage, int]] = [("survey", index) for index in range(settings.researchers)]
-    return [*steps, ("scout", 0)] if settings.scout else steps
+def start_up(settings: Settings, questions: int = 0) -> list[tuple[Stage, int]]:
+    """The steps before the plan, each with its index: a researcher's focus, or one of the planner's questions."""
+    full = settings.depth == "full"
+    steps: list[tuple[Stage, int]] = [("survey", n) for n in range(settings.researchers if full else questions)]
+    return [*steps, ("scout", 0)] if full and settings.scout else steps
 
 
-def following(stage: Stage | None, settings: Settings, wants_specialist: bool) -> Stage | None:
-    """A task's stage after `stage`: its first after None, and None after its last."""
-    row = MODES[settings.mode].stages[settings.depth]
-    rest = row[row.index(stage) + 1 :] if stage in row else row
-    return next((later for later in rest if later != "factory" or wants_specialist), None)
+def of_task(settings: Settings, plan: PlannedTask) -> tuple[Stage, ...]:
+    wanted = {"factory": bool(plan.specialist)}
+    if settings.depth == "auto":
+        wanted |= {"research": plan.research, "audit": plan.audit}
+    return tuple(stage for stage in MODES[settings.mode].stages[settings.depth] if wanted.get(stage, True))
 
 
-def retry(settings: Settings) -> Stage:
-    """Where a task goes after a failure. A lean coding task had no researcher, so it gets one now."""
-    return "research" if MODES[settings.mode].writes_code and settings.depth == "lean" else "work"
+def following(stage: Stage, settings: Settings, plan: PlannedTask, *, retrying: bool) -> Stage | None:
+    """None after a task's last stage. `stage` may be one that is not the task's own, as research after a failure."""
+    later = ALL_STAGES[ALL_STAGES.index(stage) + 1 :]
+    return next((one for one in of_task(settings, plan) if one in later and not (retrying and one == "factory")), None)
+
+
+def retry(settings: Settings, *, by_gate: bool) -> Stage:
+    """Where a task goes after a failure. At full depth it has had its researcher, and a gate prints its cause."""
+    helps = settings.depth == "lean" or (settings.depth == "auto" and not by_gate)
+    return "research" if helps and MODES[settings.mode].writes_code else "work"

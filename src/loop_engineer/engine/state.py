@@ -7,7 +7,7 @@ from msgspec import Struct
 from loop_engineer.engine.events import Applied, Applying, Cause, Delivered, Rejection
 from loop_engineer.engine.modes import MODES, ModeSpec, Stage
 from loop_engineer.engine.results import Deliverable, PlannedTask, Result, Texts, Work, Writing
-from loop_engineer.engine.settings import Check, Outcome, Settings
+from loop_engineer.engine.settings import Check, Limit, Outcome, Settings
 from loop_engineer.engine.types import (
     CheckedFinding,
     CheckRun,
@@ -23,7 +23,7 @@ from loop_engineer.engine.types import (
     Write,
 )
 
-TaskState = Literal["open", "running", "verified", "skipped", "blocked"]
+TaskState = Literal["open", "running", "verified", "skipped", "blocked", "dropped"]
 R = TypeVar("R")
 
 
@@ -43,6 +43,14 @@ class Progress(Struct):
     provider: str | None = None
     model: str | None = None
     usage: list[Usage] = []
+
+
+class Remark(Struct):
+    """Something that the user said or did to the loop."""
+
+    kind: Literal["steer", "replan", "approve", "answer", "edit"]
+    text: str = ""
+    question: Question | None = None
 
 
 class Task(Struct):
@@ -74,6 +82,8 @@ class Task(Struct):
     kept_aside: list[Write] = []
     approved: set[Texts] = set()  # by the user: the keys of changes to tests
     answers: list[tuple[str, str]] = []  # each question, with the user's answer
+    revised: bool = False  # its plan changed after it had begun, and no work has been offered since
+    dropped_by_user: bool = False
 
     @property
     def evidence(self) -> Evidence:
@@ -86,6 +96,10 @@ class Task(Struct):
     @property
     def unfinished(self) -> bool:
         return self.state in ("open", "running")
+
+    @property
+    def editable(self) -> bool:
+        return self.state not in ("verified", "dropped")
 
 
 class State(Struct):
@@ -102,11 +116,13 @@ class State(Struct):
     out_of_scope: Texts = ()
     pins: dict[str, tuple[str, Texts]] = {}  # as in `Evidence`, of all verified tasks
     questions: dict[str, Question] = {}
+    plan_question: str | None = None  # the open one
     events: int = 1
     turns: int = 0
     outcome: Outcome | None = None
     reason: str | None = None
     halt: str | None = None
+    limit: Limit | None = None
 
     steps: dict[int, Progress] = {}
     wave: list[int] = []
@@ -139,6 +155,9 @@ class State(Struct):
     reviewed: bool = False
     invalidations: int = 0
     plan_due: bool = True
+    research_asked: Texts = ()
+    to_revise: list[str] = []  # the user's remarks that the planner has yet to act on
+    revising: int = 0  # how many of those the latest planner was given
     replans: int = 0
     final_failure: Failure | None = None
 
@@ -146,7 +165,7 @@ class State(Struct):
     to_share: list[str] = []  # learnings that are due to reach `.global/`
     shared: list[str] = []
     unshared: bool = False
-    steering: list[str] = []
+    remarks: list[Remark] = []
     warnings: dict[str, Cause] = {}
 
     run_options: dict[str, object] | None = None
@@ -172,7 +191,39 @@ class State(Struct):
 
     @property
     def open_questions(self) -> list[Question]:
-        return [self.questions[task.question] for task in self.tasks.values() if task.question]
+        ids = (self.plan_question, *(task.question for task in self.tasks.values()))
+        return [self.questions[id] for id in ids if id]
+
+    @property
+    def waits_for_reply(self) -> bool:
+        """It has ended for want of one, and a reply reopens it."""
+        return self.outcome == "blocked" and bool(self.open_questions) and not self.halt and not self.wave
+
+    @property
+    def next_question(self) -> str:
+        return f"Q{len(self.questions) + 1}"
+
+    @property
+    def steering(self) -> list[str]:
+        """What every later step is told."""
+        return [
+            one.text
+            for one in self.remarks
+            if one.kind in ("steer", "replan") or (one.kind == "answer" and one.question and not one.question.task)
+        ]
+
+    @property
+    def wanted(self) -> list[Task]:
+        return [task for task in self.tasks.values() if task.state != "dropped"]
+
+    @property
+    def all_verified(self) -> bool:
+        return all(task.state == "verified" for task in self.wanted)
+
+    @property
+    def is_revising(self) -> bool:
+        """The planner's tasks take the place of the unfinished ones."""
+        return bool(self.revising and self.tasks)
 
     @property
     def tree(self) -> str:
@@ -182,6 +233,12 @@ class State(Struct):
     @property
     def applied(self) -> Applied | None:
         return self.applies[-1][1] if self.applies else None
+
+    @property
+    def origin(self) -> str:
+        """The user's files, before the work of this loop and of those that it took over."""
+        assert self.first
+        return self.worktree.inherited.origin if self.worktree and self.worktree.inherited else self.first.tree
 
     @property
     def place(self) -> str:

@@ -25,6 +25,7 @@ class Step(Record, frozen=True):
     writes: bool = False
     tries: int = field(default=1, name="offer")  # counting this one
     problem: str | None = None  # what was wrong with the previous try
+    whole: bool = False  # this verifier of a task judges the whole goal too
 
 
 class Snapshot(Record, frozen=True):
@@ -156,6 +157,13 @@ class Usage(Record, frozen=True):
     seconds: float = 0
 
 
+class Inherited(Record, frozen=True):
+    """The work of a followed loop that a worktree began with, and that the user's checkout may lack."""
+
+    origin: str  # the tree from before all that work
+    named: Texts = ()  # its ignored and large files
+
+
 class Worktree(Record, frozen=True):
     top: str
     project: str  # the project's folder inside it
@@ -163,3 +171,4 @@ class Worktree(Record, frozen=True):
     base: str  # the commit that its branch started from
     search_paths: dict[str, Texts] = {}  # by variable: folders that programs there look in first
     supplied: Texts = ()  # the user's ignored files and folders of which it got copies
+    inherited: Inherited | None = None

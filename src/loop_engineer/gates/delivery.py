@@ -49,7 +49,7 @@ def deliver(folder: Folder, state: State, stopped: Stopped) -> list[e.Event]:
     store = store_of(folder, state)
     if (before := look(store, state.snapshot)).changed:
         return [before]  # so the final gate runs again
-    change = changes.at(store, state, before.snapshot, state.tasks.values())
+    change = changes.at(store, state, before.snapshot, state.wanted)
     made, facts = None, [before]
     if state.worktree and state.settings.git:
         made = _commit_the_rest(store, state, change, before.snapshot, stopped)

@@ -150,7 +150,7 @@ class _TaskGate:
         state, task, tests = self.state, self.task, self.sides.tests
         general = {change.path for change in self.found.changes if change.users is None}
         causes = tuple(sorted(path for path in tests if not language_of(path) or path in general))
-        beside = [other for other in state.tasks.values() if other is not task and other.plan.group == task.plan.group]
+        beside = [other for other in state.wanted if other is not task and other.plan.group == task.plan.group]
         assert state.first
         paths = {*state.unowned, *(path for other in beside if other.state == "running" for path in other.files)}
         bases = dict.fromkeys((paths - task.touched.keys()) | task.user_edits, task.began or state.first.tree)

@@ -43,9 +43,9 @@ def task_gate(runner: CheckRunner, state: State, checks: Sequence[Check], tasks:
 def final_gate(runner: CheckRunner, state: State, checks: Sequence[Check], accepted: Collection[str]) -> Judged:
     """Every check passes, and not because a test that was failing has dropped out, whoever dropped it."""
     runs, problems = tuple(_steady(runner, check, _run_of(check, state.reference)) for check in checks), []
-    changed = {change.path for task in state.tasks.values() for change in task.evidence.changes}
+    changed = {change.path for task in state.wanted for change in task.evidence.changes}
     # A loop of format 1 has no record of such changes, only of where they were allowed.
-    planned = {p for t in state.tasks.values() if t.gate and not t.gate.evidence for p in t.plan.may_change_tests}
+    planned = {p for t in state.wanted if t.gate and not t.gate.evidence for p in t.plan.may_change_tests}
     excused = {*state.user_edits, *accepted, *changed, *planned}
     for check, run in zip(checks, runs, strict=True):
         first = _run_of(check, state.baseline.runs if state.baseline else ())

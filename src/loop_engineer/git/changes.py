@@ -28,7 +28,7 @@ def whole(store: Store, state: State) -> Change:
         now = snapshots.take(store)
     elif applied and not applied.verified_only and applied.source in (None, state.tree):  # it has been cleaned away
         now = Snapshot(store.amended(applied.tree, dict.fromkeys(applied.named)), left_out=applied.named)
-    return at(store, state, now, [task for task in state.tasks.values() if task.state != "skipped"])
+    return _with_inherited(store, state, at(store, state, now, [t for t in state.wanted if t.state != "skipped"]))
 
 
 def verified(store: Store, state: State) -> Change:
@@ -36,7 +36,7 @@ def verified(store: Store, state: State) -> Change:
     assert state.first and state.snapshot
     first, tasks = state.first.tree, [task for task in state.tasks.values() if task.state == "verified"]
     if state.outcome in SUCCESS:
-        return at(store, state, state.snapshot, tasks)
+        return _with_inherited(store, state, at(store, state, state.snapshot, tasks))
     tree = state.verified_tree or first
     for task in reversed([task for task in state.tasks.values() if task.state != "verified"]):
         # It may have shared a wave with a verified one. Only its own files are looked at, and those are no other's.
@@ -44,7 +44,15 @@ def verified(store: Store, state: State) -> Change:
         for base in {task.touched[path] for path in written}:
             paths = [path for path in written if task.touched[path] == base]
             tree = store.amended(tree, dict.fromkeys(paths) | store.entries(base, paths))
-    return at(store, state, Snapshot(tree, left_out=state.snapshot.left_out), tasks, only_named=True)
+    now = Snapshot(tree, left_out=state.snapshot.left_out)
+    return _with_inherited(store, state, at(store, state, now, tasks, only_named=True))
+
+
+def _with_inherited(store: Store, state: State, own: Change) -> Change:
+    if not state.worktree or not (inherited := state.worktree.inherited):
+        return own
+    named = {path for path in inherited.named if store.file(path).is_file()}
+    return Change(inherited.origin, own.after, sorted(named.union(own.named)))
 
 
 def at(store: Store, state: State, now: Snapshot, tasks: Collection[Task], *, only_named: bool = False) -> Change:
@@ -75,6 +83,17 @@ def patch(store: Store, state: State, *, binary: bool) -> bytes:
     change = whole(store, state)
     named = "".join(f"# Changed too, but ignored by git or over 20 MB: {line(path)}\n" for path in change.named)
     return named.encode() + store.diff(change.before, change.after, patch=binary)
+
+
+def size(store: Store, state: State) -> tuple[int, int, int]:
+    """Files changed, lines added and lines removed."""
+    change = whole(store, state)
+    rows = [
+        row.split(b"\t")
+        for row in store.git("diff-tree", "-r", "-M", "--numstat", change.before, change.after).splitlines()
+    ]
+    added, removed = (sum(int(row[column]) for row in rows if row[column].isdigit()) for column in (0, 1))
+    return len(rows) + len(change.named), added, removed
 
 
 def for_review(store: Store, state: State, task: str | None) -> bytes:

@@ -37,7 +37,8 @@ def make(source: Repository, top: Path, branch: str) -> None:
     refs = git(source.top, "for-each-ref", "--format=update %(refname) %(objectname)", *kinds)
     own = "".join(f"update {ref} {source.head}\n" for ref in (f"refs/heads/{branch}", _PUBLISHED))
     quiet = ("-c", f"core.hooksPath={os.devnull}")
-    git(top, *quiet, "update-ref", "--stdin", stdin=refs + own.encode())
+    git(top, *quiet, "update-ref", "--stdin", stdin=refs)
+    git(top, *quiet, "update-ref", "--stdin", stdin=own.encode())  # apart, since the source may have that branch too
     git(top, *quiet, "symbolic-ref", "HEAD", f"refs/heads/{branch}")
     git(top, *quiet, "read-tree", "--reset", "-u", "HEAD")
 

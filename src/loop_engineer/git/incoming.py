@@ -8,6 +8,7 @@ from loop_engineer.engine.state import State
 from loop_engineer.engine.types import Write
 from loop_engineer.git import changes, merge, snapshots
 from loop_engineer.git.snapshot_store import Entry, Store, checkout_of, store_of
+from loop_engineer.store.journal import Journal
 from loop_engineer.store.paths import Folder
 
 MAX_BESIDE = 20
@@ -25,7 +26,7 @@ class Incoming(NamedTuple):
 
 
 def find(folder: Folder, state: State, *, verified: bool = False) -> Incoming:
-    store, home, last = store_of(folder, state), checkout_of(folder), state.applied
+    store, home, last = store_of(folder, state), checkout_of(folder), state.applied or _applied_before(folder, state)
     change = changes.verified(store, state) if verified else changes.whole(store, state)
     named = store.on_disk(change.named)
     if last and not store.project.is_dir():
@@ -58,6 +59,20 @@ def find(folder: Folder, state: State, *, verified: bool = False) -> Incoming:
     return Incoming(
         Write(now, after, tuple(sorted(free))), sorted([*conflicts, *target.keys() - free]), overruled, applied
     )
+
+
+def _applied_before(folder: Folder, state: State) -> Applied | None:
+    """The latest `apply` of the loops whose work this one took over."""
+    own = store_of(folder, state)
+    while state.worktree and state.worktree.inherited and (follows := state.settings.follows):
+        if not (earlier := Folder(folder.root, follows.loop)).journal.exists():
+            break
+        if (state := Journal(earlier).state).uid != follows.uid:
+            break
+        if state.applied and (store := store_of(earlier, state)).path.is_dir():
+            own.adopt(store, state.applied.tree)
+            return state.applied
+    return None
 
 
 def with_ignored(home: Store, tree: str, paths: set[str]) -> str:

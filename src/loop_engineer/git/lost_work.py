@@ -64,7 +64,7 @@ def put_back(
 def users_work(store: Store, state: State, tree: str, paths: Collection[str]) -> dict[str, Entry | None]:
     """Those of the paths where the tree lacks uncommitted work that the worktree began with, with that work in."""
     assert state.first and state.worktree
-    start, base = state.first.tree, state.worktree.base
+    start, base = state.origin, state.worktree.base
     dirty = set(paths) - as_committed(store, start, base, paths)
     theirs, now = store.entries(start, dirty), store.entries(tree, dirty)
     undone = as_committed(store, tree, base, dirty)

@@ -107,6 +107,11 @@ class Store(NamedTuple):
     def add(self, content: bytes) -> str:
         return text(self.git("hash-object", "-w", "--no-filters", "--stdin", stdin=content))
 
+    def adopt(self, other: "Store", *trees: str) -> None:
+        """Copy these trees from another loop's store, but for what both borrow."""
+        listed = "".join(f"{tree}\n" for tree in trees).encode()
+        other.git("pack-objects", "--quiet", "--revs", "--local", str(self.path / "objects/pack/pack"), stdin=listed)
+
     def on_disk(self, paths: Iterable[str]) -> dict[str, Entry]:
         """Store those of the paths that are files now, ignored and large ones too."""
         found, plain = {}, []

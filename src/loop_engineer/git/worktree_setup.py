@@ -25,16 +25,24 @@ _MODULES = (".py", ".pyi", ".so", ".pyd")
 _BUILT = ("dist", "build", "lib", "out")
 
 
-def supply(checkout: Store, worktree: Worktree, env: Mapping[str, str], install: Sequence[str]) -> Worktree:
-    """`install` is the command that is about to run there, which makes its own dependency folders but Python's."""
+def supply(
+    checkout: Store, worktree: Worktree, env: Mapping[str, str], install: Sequence[str], earlier: Store | None = None
+) -> Worktree:
+    """`install` is the command that is about to run there, which makes its own dependency folders but Python's.
+
+    The worktree of an `earlier` loop has what its agents installed, so its folders are copied where it is still there.
+    """
     project, top = Path(worktree.project), Path(worktree.top)
     source, target = checkout.root, above(project, checkout.place)
     snapshots.take(checkout)
     others = snapshots.left_out(checkout)
-    folders = dependencies.among(source, others)
-    folders = [name for name in folders if not install or (source / name / "pyvenv.cfg").exists()]
-    folders += [name.rstrip("/") for name in others if _is_built(source / name) and not install]
-    dependencies.copy(source, target, folders)
+    lender, held = (
+        (earlier.root, snapshots.left_out(earlier)) if earlier and earlier.root.is_dir() else (source, others)
+    )
+    folders = dependencies.among(lender, held)
+    folders = [name for name in folders if not install or (lender / name / "pyvenv.cfg").exists()]
+    folders += [name.rstrip("/") for name in held if _is_built(lender / name) and not install]
+    dependencies.copy(lender, target, folders)
     copied = [target / name for name in folders]
     for name in others:
         if name.endswith(_MODULES) and (source / name).with_name("__init__.py").exists():  # as `_version.py` is

@@ -8,9 +8,12 @@ from collections.abc import Iterable, Mapping
 from itertools import count
 from pathlib import Path
 
-from loop_engineer.engine.types import Worktree
+from msgspec.structs import replace
+
+from loop_engineer.engine.types import Inherited, Worktree
 from loop_engineer.git import clones, dependencies, merge, snapshots
 from loop_engineer.git.command import attempt, git, ignored, repository, text
+from loop_engineer.git.handover import Handover
 from loop_engineer.git.snapshot_store import Store
 
 
@@ -20,8 +23,8 @@ def is_possible(root: Path) -> bool:
     return bool(repo and repo.head and not (repo.prefix and ignored(repo.top, [repo.prefix.rstrip("/")])))
 
 
-def make(root: Path, id: str, checkout: Store) -> Worktree:
-    """A checkout of HEAD on a new branch, with the user's uncommitted edits on top."""
+def make(root: Path, id: str, checkout: Store, earlier: Handover | None = None) -> Worktree:
+    """A checkout of HEAD on a new branch, with the user's uncommitted edits on top; or an earlier loop's result."""
     repo = repository(root)
     assert repo and repo.head
     taken = text(
@@ -32,18 +35,30 @@ def make(root: Path, id: str, checkout: Store) -> Worktree:
     names = (f"{id}-{number}" if number > 1 else id for number in count(1))
     name = next(n for n in names if f"refs/heads/{stem}/{n}" not in taken and not (_shelf(root) / n).exists())
     top, branch = _shelf(root) / name, f"{stem}/{name}"
-    clones.make(repo, top, branch)
+    head, branch = (earlier.head, earlier.branch or branch) if earlier else (repo.head, branch)
+    clones.make(repo._replace(head=head), top, branch)
     (top / repo.prefix).mkdir(parents=True, exist_ok=True)
     ours = Store(top / repo.prefix, checkout.path, origin=root)
     wanted, present = snapshots.take(checkout), snapshots.take(ours)
+    lender, copied = checkout, set(wanted.left_out)
+    if earlier:
+        ours.adopt(earlier.store, earlier.change.before, earlier.change.after)
+        wanted = replace(wanted, tree=earlier.change.after)
+        if earlier.store.project.is_dir():
+            lender, copied = earlier.store, copied.union(earlier.change.named)
     differing = snapshots.changed(ours, present, wanted)
     merge.put(ours, dict.fromkeys(differing) | ours.entries(wanted.tree, differing))
-    for source, target in ((checkout.file(path), ours.file(path)) for path in wanted.left_out):
+    for source, target in ((lender.file(path), ours.file(path)) for path in copied):
         if os.access(source, os.R_OK) and not (target.is_file() and filecmp.cmp(source, target)):
             target.parent.mkdir(parents=True, exist_ok=True)
             shutil.copy2(source, target)
-    git(root, "update-ref", f"refs/heads/{branch}", repo.head)
-    return Worktree(str(top), str(top / repo.prefix), branch, repo.head)
+    if not clones.commit_of(root, f"refs/heads/{branch}"):
+        git(root, "update-ref", f"refs/heads/{branch}", head)
+    made = Worktree(str(top), str(top / repo.prefix), branch, head)
+    if not earlier:
+        return made
+    inherited = Inherited(earlier.change.before, tuple(earlier.change.named))
+    return replace(made, base=earlier.worktree.base, inherited=inherited)
 
 
 def environment(worktree: Worktree | None, env: Mapping[str, str]) -> Mapping[str, str]:

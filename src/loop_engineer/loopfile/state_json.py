@@ -66,7 +66,9 @@ def publish(folder: Folder, state: State) -> None:
         status="complete" if state.outcome in SUCCESS else "exhausted" if state.outcome else running,
         iteration=state.turns,
         max_iterations=state.max_turns,
-        current_step=next((n for n, one in enumerate(states) if one != "verified"), max(len(states) - 1, 0)),
+        current_step=next(
+            (n for n, one in enumerate(states) if one not in ("verified", "dropped")), max(len(states) - 1, 0)
+        ),
         completed_steps=[n for n, one in enumerate(states) if one == "verified"],
         failed_tools=list(_failed_tools(state)),
         failed_checks=_failed_checks(state),

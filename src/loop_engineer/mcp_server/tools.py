@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from loop_engineer import api
-from loop_engineer.api import Folder, Request, loops, notifications, projects, runs
+from loop_engineer.api import Folder, Request, loops, notifications, plans, projects, runs
 from loop_engineer.base.errors import UserError
 from loop_engineer.views import overview, report, status
 from loop_engineer.web.server import Dashboard
@@ -55,9 +55,15 @@ def loop_result(project: str, loop: str) -> object:
     return report.report(_folder(project, loop))
 
 
-def loop_steer(project: str, loop: str, text: str) -> object:
-    loops.steer(folder := _folder(project, loop), text)
-    return status.current(folder)
+def loop_steer(project: str, loop: str, text: str, replan: bool = False) -> object:
+    return loops.steer(_folder(project, loop), text, replan=replan)
+
+
+def loop_plan(project: str, loop: str, plan: str | None = None) -> object:
+    folder = _folder(project, loop)
+    if plan is not None:
+        plans.replace(folder, plan)
+    return {"plan": plans.text(folder), "status": status.current(folder)}
 
 
 def loop_approve(project: str, loop: str, question: str | None = None) -> object:
@@ -104,7 +110,17 @@ def loop_notify(
 
 
 READING = (loop_list, loop_status, loop_tail, loop_result)
-ACTING = (loop_start, loop_steer, loop_approve, loop_answer, loop_cancel, loop_resume, loop_dashboard, loop_notify)
+ACTING = (
+    loop_start,
+    loop_steer,
+    loop_plan,
+    loop_approve,
+    loop_answer,
+    loop_cancel,
+    loop_resume,
+    loop_dashboard,
+    loop_notify,
+)
 
 
 def _root(project: str) -> Path:

@@ -91,6 +91,8 @@ def _claim(folder: Folder, state: State, news: dict[str, Message], always: bool)
 def _news(folder: Folder, state: State) -> News:
     for one in state.open_questions:
         how = f"`loop-engineer approve {folder.id} {one.id}`, or `answer`. {one.text}"
+        if one.kind == "question":
+            how = f'`loop-engineer answer {folder.id} {one.id} "..."`. {one.text}'
         yield f"question {one.id}", _message(folder, state, f"question {one.id}", "warning", how)
     if outcome := state.outcome:
         tone: Tone = "success" if outcome in SUCCESS else "warning" if outcome == "cancelled" else "failure"

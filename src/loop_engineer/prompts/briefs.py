@@ -5,9 +5,12 @@ from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
+from msgspec.structs import replace
+
 from loop_engineer.base import files, templates
 from loop_engineer.base.data import role
-from loop_engineer.engine import changed_tests, gate_rules, outcome, rules
+from loop_engineer.engine import changed_tests, gate_rules, outcome, rules, stages
 from loop_engineer.engine.results import Audit, Research, Work, Writing
 from loop_engineer.engine.settings import MAX_PLAN, MAX_SPECIALISTS
 from loop_engineer.engine.stages import REVIEWS
@@ -63,6 +66,7 @@ def write(folder: Folder, state: State, step: Step, audience: Audience, material
         files.refresh(role_file, role_text + "\n")
     task = state.tasks[step.task] if step.task else None
     query = _query(state, step, task)
+    follows = state.settings.follows
     researching = step.role == "researcher"
     values = {
         "fence": templates.fence,
@@ -86,7 +90,11 @@ def write(folder: Folder, state: State, step: Step, audience: Audience, material
         # Keywords miss what a model sees at once, such as that ibuprofen is medical, so it gets every name too.
         "subjects": list(playbooks.sources()) if researching else [],
         "library": name(playbooks.provide(folder.root)) if researching else None,
-        "is_final": step.stage == "final" or (step.stage == "verify" and rules.is_final_review(state)),
+        "is_final": rules.is_final_review(state, step),
+        "is_audited": bool(task and "audit" in stages.of_task(state.settings, task.plan)),
+        "earlier_report": follows and name(Folder(folder.root, follows.loop).path / "REPORT.md"),
+        "decided": _decided(state, task),
+        "to_revise": _to_revise(state) if step.stage == "plan" else "",
         "changed_tests": _changed_tests(state, task) if task and step.stage in REVIEWS else [],
         "misspelt": gate_rules.misspelt(state, task) if task and step.stage in REVIEWS else [],
         "needs_ruling": bool(task and changed_tests.needing(state, task, "ruling")),
@@ -105,6 +113,18 @@ def write(folder: Folder, state: State, step: Step, audience: Audience, material
     for part, text in cut.items():
         attach(f".{part}.txt", text)
     files.write(folder.step_file(step, ".md"), brief)
+
+
+def _decided(state: State, task: Task | None) -> list[str]:
+    """The user's answers to the workers of other tasks."""
+    asked = ((one.question, one.text or "Yes.") for one in state.remarks if one.question)
+    others = ((q, text) for q, text in asked if q.kind == "question" and not (task and q.task == task.id))
+    return [f"{question.text} Answer: {text}" for question, text in others]
+
+
+def _to_revise(state: State) -> str:
+    unfinished = (replace(task.plan, id=task.id) for task in state.wanted if task.editable)
+    return "\n".join(msgspec.json.encode(plan).decode() for plan in unfinished)
 
 
 def _changed_tests(state: State, task: Task) -> list[tuple[ChangedTest, str | None, bool]]:
@@ -129,11 +149,17 @@ def _query(state: State, step: Step, task: Task | None) -> Query:
         ended = [one for one in state.tasks.values() if one.plan.group in state.to_remember]
         learned = [text for one in ended for result in state.results(Work, one.id) for text in result.learnings]
         subject = [*learned, *(one.plan.title for one in ended)]
+    elif step.stage == "survey" and state.research_asked:
+        subject = [state.research_asked[step.index]]
     elif step.stage == "plan" and state.final_failure:
         subject = [problem.text for problem in state.final_failure.problems]
     else:
         return Query(goal)
     return Query(" ".join(subject), goal[:BACKGROUND_CHARS])
+
+
+def _researched_first(state: State, task: Task) -> bool:
+    return next(one.step.stage for one in state.steps.values() if one.step.task == task.id) == "research"
 
 
 def _history(state: State, task: Task | None) -> dict[str, object]:
@@ -149,7 +175,7 @@ def _history(state: State, task: Task | None) -> dict[str, object]:
         "surveys": surveys,
         "research": own[-1] if own else None,
         # The first research only: later rounds follow a failure, and a retry cannot soften what is asked.
-        "first_research": own[0] if own and state.settings.depth == "full" else None,
+        "first_research": own[0] if own and task and _researched_first(state, task) else None,
         "work": work,
         "specialist": next((one for one in specialists.of(state) if task and one.task == task.id), None),
     }

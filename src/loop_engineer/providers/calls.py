@@ -17,7 +17,15 @@ class Called(NamedTuple):
     ending: Ending
 
 
-def call(provider: Provider, request: Call, env: Mapping[str, str], idle: float, stopped: Callable[[], bool]) -> Called:
+def call(
+    provider: Provider,
+    request: Call,
+    env: Mapping[str, str],
+    idle: float,
+    stopped: Callable[[], bool],
+    last_write: Callable[[], float] = float,
+) -> Called:
+    """It is ended after `idle` seconds in which it has neither printed nor changed a file."""
     launch = provider.launch(request)
     argv = [locate(provider, env.get("PATH")) or provider.program, *launch.args]
     variables = {**env, "PWD": str(request.workdir), **launch.env}
@@ -41,7 +49,11 @@ def call(provider: Provider, request: Call, env: Mapping[str, str], idle: float,
             looked = now
             if reply(None).text is not None:
                 return "exited"
-        return "stopped" if stopped() else "went silent" if provider.streams and now - heard >= idle else None
+        if provider.streams and now - heard >= idle:
+            heard = max(heard, now - (time.time() - last_write()))
+            if now - heard >= idle:
+                return "went silent"
+        return "stopped" if stopped() else None
 
     try:
         with request.brief.open("rb") as stdin, out.open("wb") as stdout, err.open("wb") as stderr:

@@ -47,7 +47,7 @@ def drive(folder: Folder, options: Options, say: Say) -> int:
         )
         stop = run.until_stopped()
         run.book_time()
-        status = loop.end(folder, stop.outcome, stop.reason) if stop else loop.end(folder)
+        status = loop.end(folder, stop.outcome, stop.reason, stop.limit) if stop else loop.end(folder)
         folder.runtime("mark").unlink(missing_ok=True)
     worked = any(progress.result for progress in Journal(folder).state.steps.values())
     return UNAVAILABLE if stop and stop.unavailable and not worked else EXIT_CODES.get(status.outcome or "", 1)

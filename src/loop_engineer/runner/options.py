@@ -72,6 +72,9 @@ class RunPlan(Struct, kw_only=True):
     reviewers: list[str]
     checks: list[str]
     limits: PlanLimits
+    expected_calls: int  # for one task
+    calls_per_task: int  # for each further one
+    stops_at: str
     fewest_calls: int
     most_calls: int
     warnings: list[str]
@@ -95,7 +98,10 @@ def run_plan(ready: Ready) -> RunPlan:
             options.idle_minutes,
             settings.check_timeout,
         ),
-        fewest_calls=limits.fewest_calls(settings),
+        expected_calls=limits.expected_calls(settings),
+        calls_per_task=limits.expected_calls(settings, 3) - limits.expected_calls(settings, 2),
+        stops_at=_stops_at(settings, options),
+        fewest_calls=limits.expected_calls(settings),
         most_calls=limits.most_calls(settings),
         warnings=[*ready.warnings, *_warnings(ready)],
     )
@@ -106,6 +112,13 @@ def plan_text(plan: RunPlan) -> str:
     for role, spec in plan.providers.items():
         roles.setdefault(spec, []).append(role)
     return render("run.txt.j2", plan=plan, roles=roles)
+
+
+def _stops_at(settings: Settings, options: Options) -> str:
+    turns = f"{settings.max_turns} turns, which is about {limits.expected_calls(settings, settings.max_turns)} calls"
+    priced = any(provider.reports_cost for provider in options.models.providers)
+    cost = f"${options.limits.max_cost:g}, " * priced
+    return f"the first of {cost}{options.limits.max_minutes:g} minutes and {turns}"
 
 
 def _warnings(ready: Ready) -> Iterator[str]:

@@ -15,7 +15,7 @@ from loop_engineer.engine import events as e
 from loop_engineer.engine.settings import Check
 from loop_engineer.engine.state import State
 from loop_engineer.engine.types import CheckRun, Worktree
-from loop_engineer.git import worktree_setup, worktrees
+from loop_engineer.git import handover, worktree_setup, worktrees
 from loop_engineer.git.snapshot_store import checkout_of
 from loop_engineer.runner.options import Options
 from loop_engineer.store.journal import Journal
@@ -68,10 +68,18 @@ def prepare(folder: Folder, options: Options, env: Env, say: Say, stopped: Calla
 
 
 def _supply(folder: Folder, state: State, options: Options, env: Env, say: Say, stopped: Callable[[], bool]) -> None:
-    worktree = state.worktree or worktrees.make(folder.root, state.id, checkout_of(folder))
+    earlier = None
+    if follows := state.settings.follows:
+        earlier = handover.find(before := Folder(folder.root, follows.loop), Journal(before).state)
+    worktree = state.worktree or worktrees.make(folder.root, state.id, checkout_of(folder), earlier)
+    if earlier and not earlier.branch:
+        moved = f"{earlier.worktree.branch} has commits that came after the loop that this one follows"
+        loop.record(folder, e.Warned(f"{moved}. It goes on without them, on {worktree.branch}.", "branch"))
     loop.record(folder, e.WorktreeMade(worktree))
     say(f"Working in {worktree.project}, on the branch {worktree.branch}")
-    worktree = worktree_setup.supply(checkout_of(folder), worktree, env, shlex.split(options.install))
+    worktree = worktree_setup.supply(
+        checkout_of(folder), worktree, env, shlex.split(options.install), earlier.store if earlier else None
+    )
     loop.record(folder, e.WorktreeMade(worktree))
     if options.install:
         say(f"Running {line(options.install)}")

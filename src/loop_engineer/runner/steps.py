@@ -4,6 +4,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ from loop_engineer.engine import stages
 from loop_engineer.engine.limits import FailedCall, Stop, after_failed_call
 from loop_engineer.engine.state import State
 from loop_engineer.engine.types import Step
+from loop_engineer.git import activity
 from loop_engineer.notify import announce
 from loop_engineer.providers import calls, failures
 from loop_engineer.providers.base import Call
@@ -91,4 +93,6 @@ def _call(context: RunContext, state: State, step: Step, spec: Spec) -> calls.Ca
             **stages.rights(step.stage, state.settings)._asdict(),
             seconds=options.call_minutes * 60,
         )
-        return calls.call(spec.provider, request, context.env, options.idle_minutes * 60, context.stopping.is_set)
+        last_write = partial(activity.last_write, context.folder, state) if step.writes else float
+        idle = options.idle_minutes * 60
+        return calls.call(spec.provider, request, context.env, idle, context.stopping.is_set, last_write)

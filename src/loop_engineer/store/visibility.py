@@ -13,7 +13,7 @@ from loop_engineer.store.paths import JOURNAL, STACK, Folder, shared
 # Prettier reads no nested .gitignore. It skips a file without a pragma, if that file's parser knows pragmas.
 _PRETTIER = '{ "requirePragma": true, "overrides": [{ "files": "*", "options": { "parser": "markdown" } }] }\n'
 _LINTERS = {".prettierrc": _PRETTIER, ".markdownlint.json": '{ "default": false }\n'}
-_ENDED = (JOURNAL, "REPORT.md", "report.json", "PLAN.md", "RESEARCH.md")
+_ENDED = (JOURNAL, "REPORT.md", "EVIDENCE.md", "report.json", "PLAN.md", "RESEARCH.md")
 
 
 def scaffold(folder: Folder) -> None:

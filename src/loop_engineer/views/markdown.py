@@ -40,6 +40,7 @@ def publish(folder: Folder, state: State) -> None:
         "settings": state.settings,
         "now": moment(folder, state),
         "is_stuck": is_stuck,
+        "say": templates.inline,
         "clock": lambda at: time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(at)),
         "learnings": learnings.unique([*state.settings.guidance.memory, *state.learnings]),
         "tools": tool_guide.guide(folder.root, state),
@@ -56,12 +57,17 @@ def publish(folder: Folder, state: State) -> None:
         summary = report.report(folder, state)
         files.refresh(folder.path / "report.json", msgspec.json.format(msgspec.json.encode(summary)).decode() + "\n")
         files.refresh(folder.path / "REPORT.md", report_text(summary))
+        files.refresh(folder.path / "EVIDENCE.md", templates.render("state/EVIDENCE.md.j2", report=summary))
         visibility.show(folder)
         status.keep(folder, state)
     else:
-        for stale in (folder.path / "REPORT.md", folder.path / "report.json", folder.runtime("status")):
+        for stale in (
+            *(folder.path / name for name in ("REPORT.md", "EVIDENCE.md", "report.json")),
+            folder.runtime("status"),
+        ):
             stale.unlink(missing_ok=True)
 
 
-def report_text(summary: report.Report) -> str:
-    return templates.render("state/REPORT.md.j2", report=summary)
+def report_text(summary: report.Report, *, plain: bool = False) -> str:
+    """`plain` is for where nothing renders Markdown, so that nobody's words are escaped."""
+    return templates.render("state/REPORT.md.j2", report=summary, say=templates.line if plain else templates.inline)

@@ -1,6 +1,7 @@
 """What every view of a loop starts from, so that the status, the report and the dashboard cannot disagree."""
 
 import time
+from collections.abc import Sequence
 from typing import Any
 
 from msgspec import Struct
@@ -47,9 +48,19 @@ class TaskSummary(Struct, kw_only=True):
     proof: ProofKind | None  # what was shown, once it is verified
 
 
+def tally(tasks: Sequence[TaskSummary]) -> str:
+    states = [task.state for task in tasks if task.state != "dropped"]
+    return f"{states.count('verified')} of {len(states)} tasks verified" if states else "not planned yet"
+
+
 def moment(folder: Folder, state: State) -> Moment:
     if state.outcome or not state.unattended:
-        return Moment(time.time())
+        now = Moment(time.time())
+        if state.outcome or not any(one.step.writes and liveness.is_stuck(one, now) for one in state.open_steps):
+            return now
+        from loop_engineer.git import activity
+
+        return now._replace(written=activity.last_write(folder, state))
     alive = is_held(folder.runtime("runner"))
     return Moment(time.time(), "alive" if alive else "dead" if folder.runtime("mark").exists() else "none")
 

@@ -43,7 +43,6 @@ class Node(report.TaskReport, kw_only=True):
 class Detail(report.Account, kw_only=True):
     checks: list[str]
     tasks: list[Node]
-    headless: bool
     created: float
     updated: float
     max_attempts: int
@@ -59,7 +58,7 @@ def listing(root: Path) -> Listing:
 
 def detail(folder: Folder) -> Detail:
     state = Journal(folder).state
-    entries, whole = timeline.entries(state, moment(folder, state)), report.report(folder, state)
+    entries, whole = timeline.entries(state, moment(folder, state)), report.report(folder, state, sized=False)
     tasks = [
         Node(**asdict(task), needs=state.tasks[task.id].plan.needs, rounds=[*timeline.rounds(entries, task.id)])
         for task in whole.tasks
@@ -68,7 +67,6 @@ def detail(folder: Folder) -> Detail:
         **{name: getattr(whole, name) for name in report.Account.__struct_fields__},
         checks=[check.command for check in whole.checks],
         tasks=tasks,
-        headless=state.run_options is not None,
         created=state.created,
         updated=state.updated,
         max_attempts=state.settings.max_attempts,
@@ -93,5 +91,5 @@ def _folded(folder: Folder, *_version: int) -> tuple[Row, State | None]:
     state = Journal(folder).state
     verified = sum(task.state == "verified" for task in state.tasks.values())
     goal, headless = line(state.settings.goal[: timeline.MAX_SUMMARY]), state.run_options is not None
-    row = Row(folder.id, state.outcome or "running", goal, headless, verified, len(state.tasks), state.updated)
+    row = Row(folder.id, state.outcome or "running", goal, headless, verified, len(state.wanted), state.updated)
     return row, None if state.outcome else state

@@ -19,6 +19,7 @@ from loop_engineer.engine.state import State, Task
 from loop_engineer.engine.types import CheckRun, Evidence, Usage
 from loop_engineer.store.journal import Journal
 from loop_engineer.store.paths import Folder
+from loop_engineer.views import next_commands
 from loop_engineer.views.model import LoopSummary, TaskSummary, loop_fields, moment, task_fields
 
 # What was asked for; and paths and commands, which must work as they are printed.
@@ -37,7 +38,7 @@ _EXACT = {
         "patches",
         "commit_command",
     ),
-    *("unverified", "other_changes", "worktree", "branch", "next"),
+    *("unverified", "other_changes", "worktree", "branch", "next", "follows"),
 }
 
 
@@ -103,6 +104,18 @@ class Spend(Struct):
     unpriced_calls: int
 
 
+class RemarkReport(Struct):
+    kind: str  # steer, replan, approve, answer or edit
+    text: str
+    question: str | None  # its text
+
+
+class Size(Struct):
+    files: int
+    added: int
+    removed: int
+
+
 class Account(LoopSummary, kw_only=True):
     """What the report and the dashboard both show."""
 
@@ -112,6 +125,10 @@ class Account(LoopSummary, kw_only=True):
     depth: Depth
     started: str
     seconds: int
+    headless: bool
+    waits_for_reply: bool
+    follows: str | None
+    remarks: list[RemarkReport]  # the user's own
     test_changes: list[TestChangeReport]
     final_review: Texts
     gaps: list[str]
@@ -131,9 +148,10 @@ class Account(LoopSummary, kw_only=True):
 class Report(Account, kw_only=True):
     checks: list[CheckReport]
     tasks: list[TaskReport]
+    size: Size | None  # of what `diff` shows
 
 
-def report(folder: Folder, state: State | None = None) -> Report:
+def report(folder: Folder, state: State | None = None, *, sized: bool = True) -> Report:
     state = state or Journal(folder).state
     now = moment(folder, state)
     dir, tasks = folder.relative(folder.path), list(state.tasks.values())
@@ -152,6 +170,13 @@ def report(folder: Folder, state: State | None = None) -> Report:
         depth=state.settings.depth,
         started=datetime.fromtimestamp(state.created, UTC).isoformat(timespec="seconds"),
         seconds=round(liveness.working_seconds(state, now)),
+        waits_for_reply=state.waits_for_reply,
+        headless=state.run_options is not None,
+        follows=state.settings.follows.loop if state.settings.follows else None,
+        remarks=[
+            RemarkReport(one.kind, one.text, one.question.text if one.question else None) for one in state.remarks
+        ],
+        size=_size(folder, state) if sized else None,
         checks=[
             CheckReport(
                 c.label,
@@ -177,7 +202,7 @@ def report(folder: Folder, state: State | None = None) -> Report:
         spend=spend(state),
         worktree=state.worktree.project if state.worktree else None,
         branch=state.worktree.branch if state.worktree else state.settings.branch,
-        next=_commands(folder, state, liveness.run_state(state, now)),
+        next=next_commands.commands(folder, state, liveness.run_state(state, now)),
     )
     return msgspec.convert(_masked(msgspec.to_builtins(whole)), Report)
 
@@ -297,32 +322,13 @@ def _caveat(state: State) -> str | None:
     return "; and ".join(found) or None
 
 
-def _is_unapplied(folder: Folder, state: State) -> bool:
-    if not state.applied or not (folder.store / "git").is_dir():
-        listed = any(
-            result.files for id in state.tasks if state.tasks[id].state != "skipped" for result in state.writings(id)
-        )
-        return not state.applied and bool(state.files or state.unowned or state.unclosed or listed)
-    from loop_engineer.git import incoming
+def _size(folder: Folder, state: State) -> Size | None:
+    """None where the snapshots are gone, as in a clone."""
+    if not state.first or not (folder.store / "git").is_dir():
+        return None
+    from loop_engineer.git import changes
+    from loop_engineer.git.snapshot_store import store_of
 
     with suppress(UserError, OSError):
-        return incoming.find(folder, state).is_due
-    return False
-
-
-def _commands(folder: Folder, state: State, run_state: liveness.RunState) -> list[str]:
-    unapplied = bool(state.worktree) and _is_unapplied(folder, state)
-    commands = [f"loop-engineer diff {state.id}"] if state.files or unapplied else []
-    for one in state.open_questions:
-        commands += (f"loop-engineer approve {state.id} {one.id}", f'loop-engineer answer {state.id} {one.id} "..."')
-    waits = state.outcome == "blocked" and not state.halt and state.open_questions
-    if run_state not in ("running", *SUCCESS) and not waits:
-        more = f" --max-turns {state.max_turns + 10}" if state.turns >= state.max_turns else ""
-        commands.append(f"loop-engineer {'run --' if state.run_options else ''}resume {state.id}{more}")
-        if state.final_failure and all(problem.old for problem in state.final_failure.problems):
-            commands.append(f"{commands[-1]} --allow-old-failures")
-    if unapplied:
-        commands.append(f"loop-engineer apply {state.id}")
-        if state.outcome not in SUCCESS and not (state.applied and state.applied.verified_only):
-            commands.append(f"{commands[-1]} --verified")
-    return commands
+        return Size(*changes.size(store_of(folder, state), state))
+    return None

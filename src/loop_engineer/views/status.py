@@ -15,7 +15,7 @@ from loop_engineer.engine.state import State
 from loop_engineer.store import project
 from loop_engineer.store.journal import Journal
 from loop_engineer.store.paths import Folder
-from loop_engineer.views.model import LoopSummary, TaskSummary, loop_fields, moment, task_fields
+from loop_engineer.views.model import LoopSummary, TaskSummary, loop_fields, moment, tally, task_fields
 
 
 class StepStatus(Struct):
@@ -36,6 +36,10 @@ class Status(LoopSummary, kw_only=True):
     steps: list[StepStatus]
     then: str | None
     checks: list[str]
+
+    @property
+    def tally(self) -> str:
+        return tally(self.tasks)
 
 
 class _Kept(Struct):

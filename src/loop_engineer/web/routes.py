@@ -25,6 +25,7 @@ T = TypeVar("T")
 
 class _Remark(msgspec.Struct, forbid_unknown_fields=True):
     text: str
+    replan: bool = False
 
 
 class _Reply(msgspec.Struct, forbid_unknown_fields=True):
@@ -41,7 +42,8 @@ def routes(root: Path, logins: providers.Logins) -> list[BaseRoute]:
         return projects.named(root, request.path_params["loop"])
 
     def steer(request: Request) -> object:
-        loops.steer(folder(request), _body(request, _Remark).text)
+        remark = _body(request, _Remark)
+        loops.steer(folder(request), remark.text, replan=remark.replan)
         return {}
 
     mimetypes.add_type("text/javascript", ".js")  # Windows' registry may say otherwise

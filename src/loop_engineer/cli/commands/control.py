@@ -7,7 +7,8 @@ import click
 
 from loop_engineer.api import Folder, Request, in_host, loops
 from loop_engineer.api.projects import chosen
-from loop_engineer.base.templates import render
+from loop_engineer.base.errors import UserError
+from loop_engineer.base.templates import line, render
 from loop_engineer.cli.options import json_option, loop_argument, print_json, request_options
 from loop_engineer.views.status import Status
 
@@ -25,10 +26,40 @@ def note_command(name: str, step: int, words: tuple[str, ...]) -> None:
 @click.command("steer", context_settings={"ignore_unknown_options": True})
 @click.argument("name", metavar="LOOP")
 @click.argument("words", metavar="TEXT", nargs=-1, required=True)
-def steer_command(name: str, words: tuple[str, ...]) -> None:
+@click.option("--replan", is_flag=True, help="Have the planner revise the unfinished tasks before more work starts.")
+def steer_command(name: str, words: tuple[str, ...], replan: bool) -> None:
     """Add a remark to every later brief."""
-    loops.steer(chosen(name), " ".join(words))
+    status = loops.steer(folder := chosen(name), " ".join(words), replan=replan)
     print("Every later brief will carry that. Steps that are already running have not seen it.")
+    if replan:
+        _go_on(folder, status, "The planner will revise the unfinished tasks.")
+
+
+@click.command("plan")
+@loop_argument
+@click.option("--file", type=click.Path(path_type=Path), help="Replace the unfinished tasks with those in this file.")
+@click.option("--edit", is_flag=True, help="Do that in $EDITOR.")
+def plan_command(name: str | None, file: Path | None, edit: bool) -> None:
+    """Print the unfinished tasks as YAML, or replace them. A task that is left out is dropped."""
+    from loop_engineer.api import plans
+
+    if file and edit:
+        raise UserError("--file and --edit both give the new plan. Give one.")
+    folder = chosen(name)
+    if not file and not edit:
+        print(plans.text(folder), end="")
+    elif status := plans.from_file(folder, file) if file else plans.edit(folder, _in_editor):
+        print("\n".join(f"{task.id} {task.state}: {line(task.title)}" for task in status.tasks))
+        _go_on(folder, status, "The plan is changed.")
+    else:
+        print("The plan is as it was.")
+
+
+def _in_editor(path: Path) -> None:
+    try:
+        click.edit(filename=str(path))
+    except click.ClickException as error:
+        raise UserError(f"{error.message}. The plan stays as it was.") from error
 
 
 @click.command("cancel")
@@ -62,7 +93,7 @@ def approve_command(name: str, question: str | None) -> None:
 @click.argument("question")
 @click.argument("words", metavar="TEXT", nargs=-1, required=True)
 def answer_command(name: str, question: str, words: tuple[str, ...]) -> None:
-    """Answer a loop's question in words. That approves nothing: the task's worker goes on from your answer."""
+    """Answer a loop's question in words. That approves nothing: the worker or the planner goes on from it."""
     _go_on(folder := chosen(name), loops.reply(folder, question, " ".join(words)))
 
 
@@ -76,9 +107,11 @@ def gate_command(name: str, step: int, as_json: bool) -> None:
     print_json({"version": 1, "changes": changes}) if as_json else print(render("gate.txt.j2", changes=changes), end="")
 
 
-def _go_on(folder: Folder, status: Status) -> None:
+def _go_on(folder: Folder, status: Status, done: str = "Noted.") -> None:
     in_host.follow(folder, status)
-    if status.outcome:
-        print(f"Noted. The loop has ended as {status.outcome}; `loop-engineer report {status.loop}` says how to go on.")
+    if any(one.kind == "plan" for one in status.questions):
+        print(f"{done} To go ahead with it, run: loop-engineer approve {status.loop}")
+    elif status.outcome:
+        print(f"{done} The loop has ended as {status.outcome}; `loop-engineer report {status.loop}` says how to go on.")
     else:
-        print(f"Noted. Unless something is driving {status.loop} already, run: {status.then}")
+        print(f"{done} Unless something is driving {status.loop} already, run: {status.then}")

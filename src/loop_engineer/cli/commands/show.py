@@ -46,7 +46,7 @@ def status_command(name: str | None, as_json: bool, watch: bool) -> None:
 @loop_argument
 @json_option
 def report_command(name: str | None, as_json: bool) -> None:
-    """Show the outcome and why, the checks before and after, and each task's evidence."""
+    """Show what happened, what needs you, what proves it, and what to type next."""
     summary = report.report(chosen(name))
     if as_json:
         print_json(summary)
@@ -56,4 +56,4 @@ def report_command(name: str | None, as_json: bool) -> None:
 
         Console().print(Markdown(printable(markdown.report_text(summary))))
     else:
-        print(markdown.report_text(summary), end="")
+        print(markdown.report_text(summary, plain=True), end="")

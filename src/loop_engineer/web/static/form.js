@@ -12,9 +12,12 @@ const MODES = {
   audit: "Report findings only",
 };
 const DEPTHS = {
+  auto: "The planner asks for research and audits where they help",
   full: "Research, work, audit and verify every task",
-  lean: "Work and verify: fewer calls, for a small change",
+  lean: "Only work and verify",
 };
+
+const SWITCHES = ["git", "in_place", "no_check", "allow_old_failures", "approve_plan"];
 
 const state = {};
 let draft = null; // kept while the user looks at another view
@@ -95,13 +98,14 @@ function form(choices) {
       h(
         "div.row",
         field("Loop id", h("input", { name: "loop_id", placeholder: "From the goal" })),
-        field("Researchers", number("researchers", choices.workflow.researchers)),
+        field("Researchers, at full depth", number("researchers", choices.workflow.researchers)),
         field("Seconds for a check", number("check_timeout", choices.workflow.check_timeout_seconds)),
       ),
       h(
         "div.row",
         field("Goal file", h("input", { name: "goal_file", placeholder: "In place of the goal" })),
         field("Configuration file", h("input", { name: "config", placeholder: "loop-engineer.yml" })),
+        field("Follow the loop", h("input", { name: "follow", placeholder: "Start from its result" })),
         field("Reviewers", h("input", { name: "reviewers", placeholder: "claude, codex" })),
       ),
       field(
@@ -117,6 +121,7 @@ function form(choices) {
           option("checkbox", "block", word, choices.block_severities.includes(word), word),
         ),
       ),
+      option("checkbox", "approve_plan", "on", false, "Show me the plan before any work"),
       option("checkbox", "git", "on", false, "Commit each verified task"),
       option(
         "checkbox",
@@ -176,10 +181,10 @@ function order(form) {
   const given = (names, read) =>
     Object.fromEntries(names.filter((name) => data.get(name).trim()).map((name) => [name, read(data.get(name))]));
   return {
-    ...given(["goal", "goal_file", "loop_id", "config", "mode", "depth", "stop"], (text) => text.toWellFormed()),
+    ...given(["goal", "goal_file", "loop_id", "config", "mode", "depth", "stop", "follow"], (text) => text.toWellFormed()),
     ...given(["researchers", "check_timeout"], Number),
     ...given(["reviewers"], (text) => text.split(",").filter((spec) => spec.trim())),
-    ...Object.fromEntries(["git", "in_place", "no_check", "allow_old_failures"].map((n) => [n, data.has(n)])),
+    ...Object.fromEntries(SWITCHES.filter((name) => data.has(name)).map((name) => [name, true])),
     ...limitsOf(form),
     ...given(["checks", "may_change_tests"], (text) => text.split("\n").filter((line) => line.trim())),
     block_severities: data.getAll("block"),
@@ -212,7 +217,8 @@ function planView(plan) {
       ? plan.checks.map((text) => h("div", h("code", text)))
       : "None yet. Without one, only a model vouches for the result.",
     Limits: `${max_turns} turns, ${attempts} attempts a task, ${max_minutes} minutes, $${max_cost}`,
-    "Model calls": `${plan.fewest_calls} for one task that goes well; at most ${plan.most_calls}, if all goes wrong that can`,
+    "Model calls": `About ${plan.expected_calls} for one task, and ${plan.calls_per_task} for each further one`,
+    "Stops at": plan.stops_at,
   };
   return h(
     "div",

@@ -65,7 +65,7 @@ export function graph(loop) {
 
 const stateOf = (task, loop) => (task.state === "running" && loop.state !== "running" ? "stopped" : task.state);
 const worst = (states) =>
-  ["running", "blocked", "skipped", "stopped", "open"].find((word) => states.includes(word)) ?? "verified";
+  ["running", "blocked", "skipped", "stopped", "open", "verified"].find((word) => states.includes(word)) ?? "dropped";
 
 function aside(task, loop) {
   const attempts =

@@ -64,7 +64,7 @@ function goal(text) {
 }
 
 function standing(loop) {
-  const replies = loop.next.filter((text) => /^loop-engineer (approve|answer) /.test(text)).map((text) => h("p", command(text)));
+  const replies = loop.next.filter((text) => /^loop-engineer (plan|approve|answer) /.test(text)).map((text) => h("p", command(text)));
   if (loop.state === "running") {
     return [
       loop.questions.length > 0 && notice("warn", ...loop.questions.map((one) => h("p", prose(one.text))), ...replies),
@@ -88,7 +88,8 @@ function standing(loop) {
 }
 
 function figures(loop) {
-  const verified = loop.tasks.filter((task) => task.state === "verified").length;
+  const wanted = loop.tasks.filter((task) => task.state !== "dropped");
+  const verified = wanted.filter((task) => task.state === "verified").length;
   const priced = loop.spend.filter((one) => one.cost !== null);
   const total = dollars(priced.reduce((sum, one) => sum + one.cost, 0));
   const figure = (name, value, rest) => h("div", h("dt", name), h("dd", value, rest && h("small", ` ${rest}`)));
@@ -99,7 +100,7 @@ function figures(loop) {
     "dl.figures",
     figure(
       "Tasks verified",
-      ...(loop.tasks.length ? [verified, `of ${loop.tasks.length}`] : [null, "not planned yet"]),
+      ...(loop.tasks.length ? [verified, `of ${wanted.length}`] : [null, "not planned yet"]),
     ),
     figure("Turns", loop.turns, `of ${loop.max_turns}`),
     figure("Time", duration(loop.seconds)),
