@@ -46,7 +46,8 @@ def _is_unapplied(folder: Folder, state: State) -> bool:
     if not state.worktree or not state.gates or not (folder.store / "git").is_dir():
         return False
     if not state.applied and not state.worktree.inherited:  # which spares a look at the files
-        listed = any(one.files for t in state.wanted if t.state != "skipped" for one in state.writings(t.id))
+        standing = (task for task in state.wanted if task.state != "skipped" and not task.kept_aside)
+        listed = any(result.files for task in standing for result in state.writings(task.id))
         return bool(state.files or state.unowned or state.unclosed or listed)
     from loop_engineer.git import incoming
 
