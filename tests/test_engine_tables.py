@@ -126,7 +126,9 @@ def test_only_working_time_counts(events, seconds):
 @pytest.mark.parametrize(
     ("kind", "resets_in", "waits", "then"),
     [
-        ("other", None, 0, None),
+        ("other", None, 0, 1),
+        ("other", None, 8, 60),
+        ("outage", None, 2, 30),
         ("login", None, 0, "blocked"),
         ("billing", None, 0, "blocked"),
         ("limit", None, 0, 5),

@@ -168,8 +168,13 @@ def test_a_300_kb_prompt_arrives_whole(project, provider):
     stand_in.install(project, program=PROVIDERS[provider].program)
     text = "# Step 1: planner\n" + 'a line 🙂 "$HOME" `x`\n' * 13_000
     brief = project.write({"brief.md": text}).root / "brief.md"
-    request = Call(brief, project.root, project.root, project.home, None, None, False, False, False, 60)
-    called = calls.call(PROVIDERS[provider], request, project.env, 60, bool)
+    request = Call(brief, project.root, project.root, project.home, None, None, False, False, False, 60, project.root)
+    called = calls.call(
+        PROVIDERS[provider],
+        request,
+        project.env,
+        calls.Supervision(60, bool, project.home / "log", project.home / "action"),
+    )
     assert called.reply.text and stand_in.calls(project)[0]["brief"] == text
 
 

@@ -23,7 +23,7 @@ _IDLE = {
     "workflow.name": "a loop is named after its goal",
     "workflow.require_human_approval_before_apply": "nothing is applied until you run `apply`",
     "roles.tester": "the engine runs the checks itself",
-    "security": "we never push, commit only with --git yes, always redact, and are no sandbox",
+    "security": "we never push, commit only with --git yes, and always redact; see `sandbox`",
 }
 WITHOUT_EFFECT = (*_IDLE, "project.", "quality_gates.require_")
 
@@ -95,10 +95,21 @@ class Security(Struct, frozen=True):
     redact_secrets: bool | None = None
 
 
+class SandboxConfig(Struct, frozen=True):
+    enabled: bool = False
+    writable: tuple[str, ...] = ()
+
+
+class OwnProvider(Struct, frozen=True):
+    command: tuple[str, ...]
+
+
 class Config(Struct, frozen=True):
     version: Literal[1] = 1
     provider: str | None = None
     reviewers: tuple[str, ...] = ()
+    providers: dict[str, OwnProvider] = {}
+    sandbox: SandboxConfig = SandboxConfig()
     checks: tuple[str | Check, ...] = ()
     commands: Commands = Commands()
     workflow: Workflow = Workflow()

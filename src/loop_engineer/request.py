@@ -64,9 +64,22 @@ class Request(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkn
         str | None, Option("NAME[:MODEL[:EFFORT]]. Default: the first that is logged in.", "SPEC", "", _UNATTENDED)
     ] = None
     reviewers: Annotated[tuple[str, ...], Option("Who reviews; all must pass.", "SPEC", "--reviewer", _UNATTENDED)] = ()
+    fallbacks: Annotated[
+        tuple[str, ...],
+        Option("Who takes over while a provider is at its limit or down.", "SPEC", "--fallback", _UNATTENDED),
+    ] = ()
     roles: Annotated[dict[str, str] | None, Option("Who does one role.", "ROLE=SPEC", "--role", _UNATTENDED)] = None
     config: Annotated[str | None, Option("Default: loop-engineer.yml.", "FILE", "", _UNATTENDED)] = None
     in_place: Annotated[bool, Option("Work in the project, not in a git worktree.", commands=_UNATTENDED)] = False
+    sandbox: Annotated[
+        bool | None,
+        Option(
+            "Let agents and checks write only to the worktree, caches and temporary folders.",
+            None,
+            "--sandbox/--no-sandbox",
+            _UNATTENDED,
+        ),
+    ] = None
     max_minutes: Annotated[float | None, Option("Over all runs. Default: 480.", "N", "", _UNATTENDED)] = None
     max_cost: Annotated[
         float | None, Option("Where the provider reports cost. Default: 25.", "USD", "", _UNATTENDED)

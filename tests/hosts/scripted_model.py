@@ -17,6 +17,7 @@ from itertools import count
 from urllib.parse import urlsplit
 
 TOKENS_IN, TOKENS_OUT = 120, 30  # what every reply says that it used
+HANG_UP = object()  # as a reply: the connection is closed with no answer
 _serial = count(1)
 
 
@@ -220,6 +221,8 @@ class _Exchange(BaseHTTPRequestHandler):
             return
         body = json.loads(data)
         reply = self.server.model._answer(dialect, body)
+        if reply is HANG_UP:
+            return
         if isinstance(reply, HttpError):
             self._fail(reply)
             return

@@ -7,7 +7,7 @@ from pathlib import Path
 from loop_engineer.base import process
 from loop_engineer.config import Config
 from loop_engineer.engine.settings import Check, Settings
-from loop_engineer.providers.base import Launch, Provider, Reply
+from loop_engineer.providers import own
 from loop_engineer.request import Request
 from loop_engineer.runner import demo
 from loop_engineer.runner.models import ROLE_KEYS, Models, Spec
@@ -19,10 +19,8 @@ def prepare() -> Ready:
     demo.write_project(root)
     python, *args = process.own_command(demo.__name__)
     os.environ["PATH"] = f"{Path(python).parent}{os.pathsep}{os.environ.get('PATH', '')}"
-    script = Provider(
-        "a script", python, lambda _: Launch(args), lambda o: Reply(o.stdout if o.code == 0 else None, o.complaint)
-    )
+    script = own.provider("a script", [python, *args], root)._replace(caveat="")
     settings = Settings(demo.GOAL, "patch", "lean", checks=(Check(f"{Path(python).name} -m unittest"),), notify=False)
     request = Request(loop_id="demo", in_place=True)
-    options = resolve(request, Config(), Models(dict.fromkeys(ROLE_KEYS, Spec(script))))
+    options = resolve(request, root, Config(), Models(dict.fromkeys(ROLE_KEYS, Spec(script))))
     return Ready(root, settings, request, options, worktree=False, warnings=[])

@@ -3,12 +3,14 @@
 import os
 import re
 import shutil
+import sys
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from loop_engineer import providers
 from loop_engineer.api import projects
+from loop_engineer.base import sandbox
 from loop_engineer.base.errors import UserError
 from loop_engineer.checks import validate
 from loop_engineer.core import prepare
@@ -47,8 +49,18 @@ def diagnose() -> Iterator[Diagnostic]:
     if not installed and not any(probe.path for probe in probes):
         fix = "Install one, then run `loop-engineer install` with its flag, such as --cursor."
         yield Diagnostic("hosts", "fail", "No coding agent is on PATH, and none has our files.", fix)
+    yield _sandbox()
     if has_git:
         yield from _checks()
+
+
+def _sandbox() -> Diagnostic:
+    if sys.platform == "darwin":
+        return Diagnostic("sandbox", "ok", "`run --sandbox` uses the host's own, where it has one.")
+    if why := sandbox.obstacle():
+        cause, _, fix = why.rpartition(". ")
+        return Diagnostic("sandbox", "warn", f"`run` can have none: {cause}.", f"{fix}.")
+    return Diagnostic("sandbox", "ok", "bubblewrap works, so `run --sandbox` can hold agents and checks.")
 
 
 def _git() -> Diagnostic:

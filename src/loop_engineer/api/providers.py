@@ -33,6 +33,7 @@ class Choices(Struct, kw_only=True):
     severities: tuple[Severity, ...]
     problem: str | None = None  # with the project's config
     checks: list[str] = []
+    sandbox: bool = False
     block_severities: tuple[Severity, ...] = ()
     workflow: config.Workflow = config.Workflow()
 
@@ -50,19 +51,25 @@ class ProviderStatus(Struct):
 
 def choices(root: Path) -> Choices:
     found = Choices(
-        providers=[ProviderInfo(p.name, p.program, bool(locate(p)), p.takes_effort) for p in PROVIDERS.values()],
+        providers=list(map(_info, PROVIDERS.values())),
         roles=list(models.ROLE_KEYS),
         efforts=models.EFFORTS,
         severities=get_args(Severity),
     )
     try:
         usual = prepare.prepare(Request(goal="any"), root)
+        known = models.known(usual.loaded.config, root).values()
     except UserError as error:
         found.problem = str(error)
     else:
+        found.providers, found.sandbox = list(map(_info, known)), usual.loaded.config.sandbox.enabled
         found.checks = [check.label for check in usual.settings.checks]
         found.block_severities, found.workflow = usual.settings.block_severities, usual.loaded.config.workflow
     return found
+
+
+def _info(provider: Provider) -> ProviderInfo:
+    return ProviderInfo(provider.name, provider.program, bool(locate(provider)), provider.takes_effort)
 
 
 class Logins:
@@ -73,14 +80,14 @@ class Logins:
         self._started: dict[str, process.Child] = {}
 
     def status(self, name: str) -> ProviderStatus:
-        provider, under_way = _named(name), self._under_way(name)
+        provider, under_way = _named(self._root, name), self._under_way(name)
         failed = name in self._started and bool(self._started[name].returncode)
         found = probe(provider)
         facts = (bool(found.path), found.version, found.logged_in, found.fix, bool(found.path and provider.login))
         return ProviderStatus(name, *facts, under_way, failed)
 
     def begin(self, name: str) -> ProviderStatus:
-        provider = _named(name)
+        provider = _named(self._root, name)
         if not (path := locate(provider)):
             raise UserError(f"{name} is not installed. Install it, so that `{provider.program}` is on PATH.")
         if not provider.login:
@@ -102,7 +109,8 @@ class Logins:
         return name in self._started and self._started[name].poll() is None
 
 
-def _named(name: str) -> Provider:
-    if name not in PROVIDERS:
-        raise UserError(f"That is not a provider. Choose from: {', '.join(PROVIDERS)}.")
-    return PROVIDERS[name]
+def _named(root: Path, name: str) -> Provider:
+    known = PROVIDERS if name in PROVIDERS else models.known(config.load(root).config, root)
+    if name not in known:
+        raise UserError(f"That is not a provider. Choose from: {', '.join(known)}.")
+    return known[name]

@@ -17,12 +17,12 @@ from loop_engineer.core import background, follow, loop
 from loop_engineer.core.apply import apply, clean, undo
 from loop_engineer.core.prepare import prepare
 from loop_engineer.engine import limits
-from loop_engineer.engine.events import RunConfigured
+from loop_engineer.engine.events import RunConfigured, Warned
 from loop_engineer.engine.state import State
 from loop_engineer.request import Request, options
 from loop_engineer.runner import models, preflight
 from loop_engineer.runner.drive import drive
-from loop_engineer.runner.options import Options, Ready, RunPlan, plan_text, resolve, run_plan
+from loop_engineer.runner.options import Options, Ready, RunPlan, billing_warnings, plan_text, resolve, run_plan
 from loop_engineer.store import project
 from loop_engineer.store.journal import Journal
 from loop_engineer.store.paths import Folder
@@ -58,7 +58,8 @@ def new(request: Request, cwd: Path) -> Ready:
     if request.follow is not None:  # with the same providers and limits
         request = request.over(follow.ended_loop(root_for(cwd), request.follow).run_options)
     prepared = prepare(request, cwd)
-    chosen = resolve(request, prepared.loaded.config, models.assemble(prepared.loaded.config, request))
+    given, root = prepared.loaded.config, prepared.root
+    chosen = resolve(request, root, given, models.assemble(given, root, request))
     settings = replace(prepared.settings, reviewers=len(chosen.models.reviewers) or 1)
     worktree = preflight.uses_worktree(prepared.root, chosen)
     follow.check(prepared.root, settings.follows, worktree=worktree)
@@ -99,7 +100,14 @@ def begin(ready: Ready) -> Folder:
     folder = ready.resumes or loop.create(ready.root, ready.settings, ready.request.loop_id)
     if ready.resumes:
         loops.resume(folder, ready.request, ready.cwd)
-    loop.record(folder, RunConfigured({**ready.request.stored, "picked": ready.options.models.picked}))
+    chosen = ready.options
+    stored, sandbox = (
+        {**ready.request.stored, "picked": chosen.models.picked},
+        chosen.writable if chosen.sandbox == "ours" else None,
+    )
+    loop.record(
+        folder, RunConfigured(stored, sandbox), *(Warned(text, "provider") for text in billing_warnings(chosen.models))
+    )
     return folder
 
 
@@ -125,8 +133,8 @@ def _options(folder: Folder, state: State, request: Request) -> tuple[Options, l
     loaded = config.load(folder.root, Path(request.config) if request.config else None)
     called = next((progress.provider for progress in state.steps.values() if progress.provider), None)
     picked = (state.run_options or {}).get("picked", called)  # format 1 stored none
-    chosen = models.assemble(loaded.config, request, str(picked) if picked else None)
-    return resolve(request, loaded.config, chosen), loaded.warnings
+    chosen = models.assemble(loaded.config, folder.root, request, str(picked) if picked else None)
+    return resolve(request, folder.root, loaded.config, chosen), loaded.warnings
 
 
 def _checked(ready: Ready) -> Ready:

@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 
 from loop_engineer import config
-from loop_engineer.base import files
+from loop_engineer.base import files, sandbox
 from loop_engineer.base.templates import render
 from loop_engineer.checks.detect import detect
 from loop_engineer.store.project import CONFIG
@@ -19,7 +19,10 @@ def write(root: Path) -> tuple[Path, bool]:
             json.dumps(msgspec.to_builtins(check) if check.cwd else check.command, ensure_ascii=False)
             for check in detect(root)
         ]
-        files.write(root / CONFIG, render("config.yml.j2", checks=checks, workflow=config.Workflow()))
+        files.write(
+            root / CONFIG,
+            render("config.yml.j2", checks=checks, workflow=config.Workflow(), sandbox=not sandbox.obstacle()),
+        )
     return root / CONFIG, is_new
 
 

@@ -70,6 +70,11 @@ class _Reader:
             wanted = next((t for t in fits if not isinstance(t, inspect.NoneType)), wanted.types[0])
         if isinstance(wanted, inspect.StructType) and isinstance(value, dict):
             return self._section(value, {field.name: field.type for field in wanted.fields}, f"{key}." if key else "")
+        if isinstance(wanted, inspect.DictType) and isinstance(value, dict):
+            self.given.add(key)
+            return {
+                str(n).strip().lower(): self.tidy(item, wanted.value_type, f"{key}.{n}") for n, item in value.items()
+            }
         if isinstance(wanted, inspect.VarTupleType):
             items = value if isinstance(value, list) else [value]
             return [self.tidy(item, wanted.item_type, key) for item in items if item not in (None, "")]
@@ -85,7 +90,7 @@ class _Reader:
         if isinstance(wanted, inspect.StrType) and isinstance(value, int | float | date):
             return str(value).lower()
         if isinstance(wanted, inspect.StrType) and isinstance(value, dict):
-            self.problems.append(f"{key} has a text with a colon in it. Put that text in quotes.")
+            self.problems.append(f"{key} has a text with a colon or braces in it. Put that text in quotes.")
         return value
 
     def _section(self, typed: dict[object, object], fields: dict[str, inspect.Type], above: str) -> dict[str, object]:

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from loop_engineer.base import files, process
 from loop_engineer.base.redact import redact
+from loop_engineer.base.sandbox import Sandbox
 from loop_engineer.checks import junit, recordings, reports, summaries
 from loop_engineer.checks.cases import Cases, count, merge, plain
 from loop_engineer.checks.instrument import PYTEST_REPORT, instrument
@@ -36,7 +37,12 @@ class CheckResult(NamedTuple):
 
 
 def run_check(
-    check: Check, project: Path, timeout: float, env: Mapping[str, str], stopped: Callable[[], bool]
+    check: Check,
+    project: Path,
+    timeout: float,
+    env: Mapping[str, str],
+    stopped: Callable[[], bool],
+    sandbox: Sandbox | None = None,
 ) -> CheckResult:
     argv, folder = shlex.split(check.command), project / check.cwd
     if not folder.is_dir():
@@ -62,6 +68,7 @@ def run_check(
         reader.start()
         try:
             command, env = instrument(argv, folder, env, results, own_report=bool(check.junit), output=sink)
+            command = sandbox.command(command, folder, env) if sandbox else command
             done = process.run(command, folder, env, stdout=sink, stderr=sink, timeout=timeout, watch=watch, sweep=True)
         except OSError as error:
             return _not_started(check, f"{argv[0]}: {error.strerror}")
@@ -98,7 +105,7 @@ def _judge(label: str, argv: list[str], code: int, output: str, recorded: Record
     cases = recorded.cases
     counts = summaries.count(output) if cases is None else count(cases)
     missing = re.fullmatch(r"\S+: No module named (\S+)\s*", output) if "-m" in argv else None
-    if code and not counts and (missing or code in (126, 127)):
+    if code and not counts and (missing or output.startswith("bwrap: ") or code in (126, 127)):
         return CheckRun(label, "could not start", note=redact(output).strip()[-200:])
     if counts and code in (0, 5):  # pytest and unittest exit 5 when they find nothing
         ran = summaries.ran_some(output) and not counts.skipped if cases is None else summaries.others_ran(output)

@@ -8,6 +8,7 @@ from pathlib import Path
 import msgspec
 
 from loop_engineer.base import files
+from loop_engineer.base.sandbox import Sandbox
 from loop_engineer.checks import summaries
 from loop_engineer.checks.cases import Cases
 from loop_engineer.checks.execute import run_check
@@ -28,6 +29,7 @@ class CheckRunner:
     timeout: float
     env: Mapping[str, str]
     stopped: Callable[[], bool]
+    sandbox: Sandbox | None = None
     runs: int = 0
 
     def run(self, check: Check, *, afresh: bool = False) -> CheckRun:
@@ -35,7 +37,7 @@ class CheckRunner:
         passed = self.cache / f"{_digest(f'{self.project} {self.tree} {check.label}'.encode())}.pass"
         if passed.exists() and not afresh:
             return msgspec.json.decode(passed.read_bytes(), type=CheckRun)
-        run, output, cases = run_check(check, self.project, self.timeout, self.env, self.stopped)
+        run, output, cases = run_check(check, self.project, self.timeout, self.env, self.stopped, self.sandbox)
         self.runs += 1
         tested = bool(run.counts and run.counts.passed + run.counts.failed) or summaries.ran_some(output)
         run = msgspec.structs.replace(run, log=f"steps/{self.label}-{self.runs}.log", tested=tested)

@@ -18,7 +18,7 @@ _MODULES = {
     "install": ("install", "uninstall"),
     "in_host": ("init", "next", "hook"),
     "control": ("note", "gate", "steer", "plan", "approve", "answer", "cancel", "resume"),
-    "show": ("status", "report"),
+    "show": ("status", "report", "log"),
     "changes": ("diff", "apply", "clean"),
     "servers": ("gui", "mcp"),
 } | {name: (name,) for name in ("run", "config", "doctor", "demo", "file", "notify")}

@@ -47,7 +47,9 @@ def _flag(name: str, kind: Any, option: api.Option) -> Callable[[Any], Any]:
         how |= {"multiple": True, "help": f"{option.help} May be repeated."}
         how["callback"] = lambda _context, _flag, given: gather(given) if given or not optional else None
         kind = get_args(kind)[0]
-    if kind is bool and optional:
+    if "/" in option.flags:
+        how["default"] = None
+    elif kind is bool and optional:
         how["type"] = click.Choice(("yes", "no"), case_sensitive=False)
         how["callback"] = lambda _context, _flag, word: word and word == "yes"
     elif get_origin(kind) is Literal:

@@ -52,7 +52,7 @@ def perform(folder: Folder, state: State, move: Effect, stopped: Callable[[], bo
         case MakeCommit():
             from loop_engineer.gates import delivery
 
-            return delivery.commit_task(store, state, state.tasks[move.task], stopped)
+            return delivery.commit_task(folder, state, state.tasks[move.task], stopped)
         case Deliver():
             from loop_engineer.gates import delivery
 
@@ -71,6 +71,10 @@ def _close_wave(folder: Folder, state: State) -> e.WaveClosed:
     store, before = store_of(folder, state), state.snapshot
     assert before
     seen, root = look(store, before), str(store.project)
+    if state.worktree and seen.changed and not any(state.steps[id].step.writes for id in state.wave):
+        undone, seen = lost_work.undo(folder, store, before, seen), look(store, before)
+        if not seen.changed:
+            return e.WaveClosed(seen.snapshot, undone=undone)
     uncovered, named = lost_work.uncovered(store, before, seen.changed), listed(state, root)
 
     def attributed() -> dict[str, Texts]:

@@ -87,11 +87,11 @@ def baseline(folder: Folder, interrupted: Callable[[], bool]) -> State:
     return state
 
 
-def reject(folder: Folder, step: int, problem: str) -> None:
+def reject(folder: Folder, step: int, problem: str, kind: e.Rejection = "call failed") -> None:
     """For a step whose call failed."""
     with opened(folder) as journal:
         if not journal.state.steps[step].closed and not journal.state.outcome:
-            journal.record(e.Rejected(step, problem, "call failed"))
+            journal.record(e.Rejected(step, problem, kind))
 
 
 def end(

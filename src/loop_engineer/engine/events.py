@@ -27,8 +27,10 @@ from loop_engineer.engine.types import (
 
 Author = Literal["others", "checks", "loop"]
 # Code branches on these, and never on a message's words. Format 1 stored none, so its events have the default.
-Rejection = Literal["unusable", "no result", "call failed", "stuck", "stopped"]
-Cause = Literal["other", "no result", "files", "checks", "branch", "lost work", "commits", "tests", "sandbox"]
+Rejection = Literal["unusable", "no result", "call failed", "unavailable", "stuck", "stopped"]
+Cause = Literal[
+    "other", "no result", "files", "checks", "branch", "lost work", "commits", "tests", "sandbox", "provider"
+]
 
 
 class _Event(Record, frozen=True, tag=True, tag_field="event"):
@@ -90,6 +92,7 @@ class WaveClosed(_Event, frozen=True):
     # In a worktree, the files where it undid uncommitted work:
     put_back: dict[str, Texts] = {}  # that work is back. By the task whose result lists them, or ""
     dropped: Texts = ()  # a task did it again and said so, and so it stands
+    undone: LostWork | None = None  # what steps that only read did to a worktree's files
 
 
 class UnownedTestChanges(_Event, frozen=True):
@@ -271,6 +274,7 @@ class RunConfigured(_Event, frozen=True):
     """The headless runner's own settings, opaque to the engine, for `run --resume`."""
 
     options: dict[str, object]
+    sandbox: Texts | None = None  # if agents and checks run in one: the further folders that they may write to
 
 
 class WorktreeMade(_Event, frozen=True):

@@ -15,6 +15,12 @@ def after_wave(state: State, before: Snapshot, wave: e.WaveClosed) -> Iterator[e
         yield e.Warned(
             f"A step undid uncommitted work in the worktree. It was put back: {', '.join(back[:5])}", "lost work"
         )
+    if wave.undone:
+        names = ", ".join(wave.undone.paths[:5])
+        yield e.Warned(
+            f"Files changed while no step was to write ({names}). That is undone, and kept in {wave.undone.patch}.",
+            "files",
+        )
     if wave.dropped:
         text = f"A task undid uncommitted work of yours on purpose, and so will `apply`: {', '.join(wave.dropped[:5])}"
         yield e.Warned(text, "lost work")

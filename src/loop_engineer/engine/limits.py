@@ -18,10 +18,11 @@ from loop_engineer.engine.settings import (
 )
 from loop_engineer.engine.state import State
 
-BACK_OFF = (5, 15, 30, 60, 120, 300, 600, 900, 900, 900, 900, 900)  # seconds, when a usage limit names no end
+BACK_OFF = (5, 15, 30, 60, 120, 300, 600, 900, 900, 900, 900, 900)  # seconds, for a limit or outage with no named end
+RETRY_SECONDS, FIRST_RETRY = 300, 1  # for an error of no known kind: in all, and the first pause, which then doubles
 _CLOCK_SLACK = 2
 
-CallFailure = Literal["limit", "login", "billing", "other"]
+CallFailure = Literal["limit", "outage", "login", "billing", "other"]
 
 
 class Limits(NamedTuple):
@@ -46,6 +47,11 @@ class FailedCall(NamedTuple):
     error: str
     login_hint: str = ""
     resets_in: float | None = None  # seconds, if the provider said
+    failing_for: float = 0  # seconds since the first of these failures in a row
+
+    @property
+    def trouble(self) -> str:
+        return {"limit": "at a usage limit", "outage": "out of reach"}.get(self.kind, "failing")
 
 
 def reached(limits: Limits, dollars: float, seconds: float) -> Stop | None:
@@ -61,18 +67,19 @@ def reached(limits: Limits, dollars: float, seconds: float) -> Stop | None:
 def after_failed_call(
     call: FailedCall, waits: int, seconds_left: float, time_in: Callable[[float], str]
 ) -> Stop | float | None:
-    """Stop the loop, wait that many seconds and call again, or (None) reject the step, which uses one of its tries."""
+    """Stop the loop, wait that many seconds and call again, or (None) give the step up."""
     if call.kind == "other":
-        return None
-    if call.kind != "limit":
-        fix = call.login_hint if call.kind == "login" else "Add credit, or name another --provider."
+        left = RETRY_SECONDS - call.failing_for
+        return max(FIRST_RETRY, min(FIRST_RETRY * 2.0**waits, left, 60)) if left > 0 or waits + 1 < MAX_TRIES else None
+    if call.kind in ("login", "billing"):
+        fix = call.login_hint if call.kind == "login" else "Add credit or raise the cap, or name another --provider."
         return Stop("blocked", f"{call.provider} refused the call ({call.error}). {fix}", unavailable=True)
     if waits >= len(BACK_OFF):
-        return Stop("blocked", f"{call.provider} is still at a usage limit after {waits} waits ({call.error}).")
+        return Stop("blocked", f"{call.provider} is still {call.trouble} after {waits} waits ({call.error}).")
     seconds = max(call.resets_in + _CLOCK_SLACK, BACK_OFF[waits] / 5) if call.resets_in else BACK_OFF[waits]
     if seconds > seconds_left:
         until = f"until {time_in(seconds)}, after this run's time is up"
-        return Stop("exhausted", f"{call.provider} is at a usage limit {until} ({call.error}).", limit="minutes")
+        return Stop("exhausted", f"{call.provider} is {call.trouble} {until} ({call.error}).", limit="minutes")
     return seconds
 
 

@@ -46,6 +46,6 @@ def caveats(state: State) -> Iterator[str]:
     for task in state.wanted:
         for change in changed_tests.needing(state, task, "excused")[:1]:
             how = "a test that was failing" if change.failing else "a test that the plan did not name"
-            yield f"{task.id} changed {how} ({change.test})"
+            yield f"{task.id} {'removed' if change.kind == 'removed' else 'changed'} {how} ({change.test})"
         if lacks_proof(state, task):
             yield f"no test fails without {task.id}"

@@ -137,7 +137,7 @@ def apply(state: State, event: e.Event, at: float) -> None:
             if event.replan:
                 _to_revise(state, event.text)
         case e.RunConfigured():
-            state.run_options, state.unattended = event.options, True
+            state.run_options, state.sandbox, state.unattended = event.options, event.sandbox, True
         case e.WorktreeMade():
             state.worktree = event.worktree
         case e.Applied():

@@ -89,16 +89,13 @@ def _try_again(state: State, fact: e.Rejected) -> Decisions:
     if not _is_wanted(state, step.task):
         return
     who = f"The {step.role}" + (f" of {step.task}" if step.task else "")
-    if step.tries < MAX_TRIES:
+    tries = "" if fact.kind == "unavailable" else f" in {MAX_TRIES} tries"  # the runner has tried already
+    if tries and step.tries < MAX_TRIES:
         yield e.StepRetried(replace(step, id=len(state.steps) + 1, tries=step.tries + 1, problem=fact.problem))
     elif step.stage in stages.ADVISORY:
-        yield e.Warned(
-            f"{who} gave no usable result in {MAX_TRIES} tries, so the loop went on without it.", "no result"
-        )
+        yield e.Warned(f"{who} gave no usable result{tries}, so the loop went on without it.", "no result")
     else:
-        yield e.Halted(
-            f"{who} gave no usable result in {MAX_TRIES} tries. The last time, {fact.problem}.", kind="no result"
-        )
+        yield e.Halted(f"{who} gave no usable result{tries}. The last time, {fact.problem}.", kind="no result")
 
 
 def _after_wave(state: State, fact: e.WaveClosed, wave: list[Progress]) -> Decisions:
@@ -138,7 +135,7 @@ def _after_task_step(state: State, task: Task, stage: Stage, results: list[Resul
     reminded = task.failures[-1].reminders if task.failures[task.fresh_from :] else ()
     if stage == "work" and "commit" in reminded and not wave.changed and not task.stale:
         yield from _go_on(state, task, "verify")  # the same files, with another message
-    elif stage in stages.REVIEWS and task.stale:
+    elif stage in stages.REVIEWS and (task.stale or _touched(wave).intersection(task.files)):
         yield e.ReviewInvalidated(task.id)
         yield e.Moved(task.id, "gate")
         if task.invalidations >= MAX_TRIES:
@@ -151,7 +148,7 @@ def _after_task_step(state: State, task: Task, stage: Stage, results: list[Resul
             yield e.Asked(Question(state.next_question, "question", task.id, gave_up[0].question))
             yield from _block_dependents(state)
         else:
-            yield from _skip(state, task, f"its writer could not go on: {gave_up[0].summary}")
+            yield from _skip(state, task, f"its worker could not go on: {gave_up[0].summary}")
     elif paths := wave.put_back.get(task.id):
         problem = Problem(f"The user's uncommitted work was undone, and has been put back: {', '.join(paths[:20])}")
         yield e.TaskRejected(task.id, Failure("gate", (problem,), state.tree, ("put back",)), uses_attempt=False)
@@ -165,6 +162,10 @@ def _after_task_step(state: State, task: Task, stage: Stage, results: list[Resul
         yield from _retry_or_skip(state, task, Failure("verifier", problems, state.tree))
     else:
         yield from _go_on(state, task, stage)
+
+
+def _touched(wave: e.WaveClosed) -> set[str]:
+    return {*wave.changed, *(wave.undone.paths if wave.undone else ())}
 
 
 def _go_on(state: State, task: Task, stage: Stage) -> Decisions:
@@ -242,7 +243,7 @@ def _unjustified(state: State, task: Task, results: list[Result]) -> tuple[Probl
 
 
 def _after_final_review(state: State, fact: e.WaveClosed, results: list[Result]) -> Decisions:
-    if state.files.intersection(fact.changed):
+    if state.files & _touched(fact):
         yield e.ReviewInvalidated()
         if state.invalidations >= MAX_TRIES:
             yield e.Halted(

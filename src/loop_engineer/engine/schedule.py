@@ -189,7 +189,7 @@ def _finish(state: State, width: int) -> Move:
     outcome: Outcome = "done"
     reason = "Every task is verified, and the checks and the final review pass."
     if why := "; ".join(caveats(state)):
-        outcome, reason = "reviewed", f"Every task and the final review pass, but {why}: only a model vouches for it."
+        outcome, reason = "reviewed", f"Every task and the final review pass, but {why}: only a model vouches for that."
     elif any(run.status != "passed" for run in state.final_gate.runs):
         reason = "Every task and the final review pass, and only what failed before still fails."
     if dropped := [task.id for task in state.tasks.values() if task.dropped_by_user]:

@@ -37,7 +37,8 @@ class Rights(NamedTuple):
 def rights(stage: Stage, settings: Settings) -> Rights:
     writer, guidance = writes(stage, settings.mode), settings.guidance
     web = role_of(stage, settings.mode) in ("researcher", "resource-scout") or MODES[settings.mode].web
-    return Rights(writer and guidance.may_write, writer and guidance.may_run, web)
+    runs = writer or (stage in REVIEWS and MODES[settings.mode].writes_code)
+    return Rights(writer and guidance.may_write, runs and guidance.may_run, web)
 
 
 def role_of(stage: Stage, mode: Mode) -> Role:

@@ -169,6 +169,7 @@ class State(Struct):
     warnings: dict[str, Cause] = {}
 
     run_options: dict[str, object] | None = None
+    sandbox: Texts | None = None  # as in `RunConfigured`
     worktree: Worktree | None = None
     applying: Applying | None = None  # begun, and not finished
     applies: list[tuple[Applying | None, Applied]] = []  # the first release kept nothing to undo one with

@@ -141,7 +141,8 @@ class CrossRuns:
 
 
 def run_in(scratch: Scratch, runner: CheckRunner, check: Check) -> CheckRun:
-    runner = replace(runner, project=scratch.project, env=scratch.environment(runner.env, check.command))
+    env, sandbox = scratch.environment(runner.env, check.command), runner.sandbox and scratch.opened(runner.sandbox)
+    runner = replace(runner, project=scratch.project, env=env, sandbox=sandbox)
     return runner.run(Check(scratch.moved(check.command), check.junit, check.cwd), afresh=True)
 
 

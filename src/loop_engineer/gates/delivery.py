@@ -14,6 +14,7 @@ from loop_engineer.gates.cross_runs import run_in
 from loop_engineer.gates.run import check_runner
 from loop_engineer.git import changes, clones, commits, committed, dependencies, messages, scratch, snapshots
 from loop_engineer.git.merge import Entries
+from loop_engineer.git.sandboxes import sandbox_of
 from loop_engineer.git.snapshot_store import Store, store_of
 from loop_engineer.git.snapshots import look
 from loop_engineer.store.paths import Folder
@@ -22,8 +23,9 @@ Stopped = Callable[[], bool]
 _TYPES = {"build": "feat", "patch": "fix", "research": "docs", "audit": "docs"}
 
 
-def commit_task(store: Store, state: State, task: Task, stopped: Stopped) -> list[e.Event]:
+def commit_task(folder: Folder, state: State, task: Task, stopped: Stopped) -> list[e.Event]:
     """It builds on the earlier groups, so it takes along whatever of theirs could not be committed."""
+    store = store_of(folder, state)
     before = look(store, state.snapshot)
     earlier = [one for one in state.tasks.values() if one.plan.group < task.plan.group and one.commit]
     tasks = [*(one for one in earlier if one.commit and one.commit.problem), task]
@@ -37,7 +39,7 @@ def commit_task(store: Store, state: State, task: Task, stopped: Stopped) -> lis
     text += "".join(f"\n\nWith: {line(one.plan.title)}" for one in tasks[:-1])
     trailers = [f"{state.id}/{one.id} {state.uid}" for one in tasks]
     message = messages.compose(text, _TYPES[state.settings.mode] if typed else None, trailers)
-    made = commits.commit(store, _order(state, writes, message, stopped), before.snapshot)
+    made = commits.commit(store, _order(folder, state, writes, message, stopped), before.snapshot)
     by_hooks = look(store, before.snapshot, "checks")
     facts: list[e.Event] = [before, by_hooks, *_published(store, state)]
     if made.sha and (inner := commits.in_submodules(store, task.files)):
@@ -52,7 +54,7 @@ def deliver(folder: Folder, state: State, stopped: Stopped) -> list[e.Event]:
     change = changes.at(store, state, before.snapshot, state.wanted)
     made, facts = None, [before]
     if state.worktree and state.settings.git:
-        made = _commit_the_rest(store, state, change, before.snapshot, stopped)
+        made = _commit_the_rest(folder, state, change, before.snapshot, stopped)
         facts.append(look(store, before.snapshot, "checks"))
     ignored = _ignored_work(store, state, but=() if state.settings.git else change.named)
     lacks = _not_committed(store, state, before.snapshot, facts[-1]) if state.settings.git else {}
@@ -69,9 +71,11 @@ def deliver(folder: Folder, state: State, stopped: Stopped) -> list[e.Event]:
     return [*facts, *more, e.Delivered(caveat or _installed(store, state), made)]
 
 
-def _order(state: State, writes: Sequence[Write], message: str, stopped: Stopped) -> commits.Order:
+def _order(folder: Folder, state: State, writes: Sequence[Write], message: str, stopped: Stopped) -> commits.Order:
     branch = state.worktree.branch if state.worktree else state.settings.branch
-    return commits.Order(writes, message, branch, state.settings.check_timeout, stopped)
+    return commits.Order(
+        writes, message, branch, state.settings.check_timeout, stopped, sandbox=sandbox_of(folder, state)
+    )
 
 
 def _published(store: Store, state: State) -> Iterator[e.Event]:
@@ -82,8 +86,9 @@ def _published(store: Store, state: State) -> Iterator[e.Event]:
         yield e.Warned(f"Your branch {own.branch} lacks the latest commits of {own.top}: {problem}", "commits")
 
 
-def _commit_the_rest(store: Store, state: State, change: changes.Change, now: Snapshot, stopped: Stopped) -> Commit:
+def _commit_the_rest(folder: Folder, state: State, change: changes.Change, now: Snapshot, stopped: Stopped) -> Commit:
     """What no one task owns, what a check rebuilt, and what is too large for a snapshot."""
+    store = store_of(folder, state)
     bases = dict.fromkeys(store.changed(change.before, change.after), change.before)
     for task in sorted(state.tasks.values(), key=lambda task: task.plan.group):
         if task.commit and not task.commit.problem:
@@ -91,7 +96,7 @@ def _commit_the_rest(store: Store, state: State, change: changes.Change, now: Sn
     writes = [Write(base, now.tree, tuple(p for p in bases if bases[p] == base)) for base in set(bases.values())]
     kind = "chore" if messages.is_conventional(messages.recent(store.project)) else None
     trailer = f"{state.id}/rest-{len(state.gates)} {state.uid}"
-    order = _order(state, writes, messages.compose("Add the remaining changes", kind, [trailer]), stopped)
+    order = _order(folder, state, writes, messages.compose("Add the remaining changes", kind, [trailer]), stopped)
     large = commits.uncommitted(store).intersection(change.named) if change.named else ()
     return commits.commit(store, order._replace(large=large), now)
 

@@ -15,6 +15,7 @@ from loop_engineer.engine.state import State, Task
 from loop_engineer.engine.types import CheckedFinding, CheckRun, Evidence, Gate, Problem
 from loop_engineer.gates import evidence, findings, tampering, verdicts
 from loop_engineer.git import worktrees
+from loop_engineer.git.sandboxes import sandbox_of
 from loop_engineer.git.snapshot_store import Store, store_of
 from loop_engineer.git.snapshots import look
 from loop_engineer.store.paths import Folder
@@ -73,6 +74,7 @@ def check_runner(folder: Folder, state: State, tree: str, stopped: Callable[[], 
         timeout=state.settings.check_timeout,
         env=worktrees.environment(state.worktree, os.environ),
         stopped=stopped,
+        sandbox=sandbox_of(folder, state),
     )
 
 

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from loop_engineer.base import process
 from loop_engineer.base.redact import redact
+from loop_engineer.base.sandbox import Sandbox
 from loop_engineer.engine.types import Commit, Snapshot, Write
 from loop_engineer.git import command as g
 from loop_engineer.git import committed, merge, snapshots
@@ -33,6 +34,7 @@ class Order(NamedTuple):
     timeout: float
     stopped: Callable[[], bool]
     large: Collection[str] = ()  # files that no snapshot holds, to commit as they are
+    sandbox: Sandbox | None = None  # for hooks, which may run code that an agent wrote
 
 
 def commit(store: Store, order: Order, now: Snapshot) -> Commit:
@@ -130,9 +132,20 @@ def _run(store: Store, repo: g.Repository, order: Order, paths: set[str], mixed:
         (folder / "message").write_text(order.message, "utf-8")
         argv = ["git", "commit", "--quiet", "--cleanup=whitespace", f"--file={folder / 'message'}"]
         variables, stopped = g.environment() | env, order.stopped
+        if order.sandbox:
+            argv = _opened(order.sandbox, repo, folder).command(argv, repo.top, variables)
         return process.run(
             argv, repo.top, variables, timeout=order.timeout, watch=lambda: "stopped" if stopped() else None
         )
+
+
+def _opened(sandbox: Sandbox, repo: g.Repository, folder: Path) -> Sandbox:
+    """What a commit needs besides what a check does."""
+    signs = g.text(g.attempt(repo.top, "config", "--bool", "commit.gpgSign").stdout) == "true"
+    keys = (Path.home() / name for name in (".gnupg", ".ssh") if signs)
+    lfs = g.text(g.attempt(repo.top, "config", "lfs.storage").stdout)
+    opened = sandbox.allowing(repo.common_dir, folder, *keys, *([Path(lfs)] if os.path.isabs(lfs) else []))
+    return opened.protecting(repo.common_dir / "config", repo.common_dir / "hooks")
 
 
 def _corrected(

@@ -42,6 +42,16 @@ def find(
                 yield LostWork(tuple(lost), patch(tree, lost, "replaced"), partly=True)
 
 
+def undo(folder: Folder, store: Store, before: Snapshot, seen: SnapshotTaken) -> LostWork | None:
+    """Take out what a reviewer's commands left in a worktree. New files are only litter, so they get no mention."""
+    old = store.entries(before.tree, seen.changed)
+    patch = folder.path / "steps" / f"undone-{seen.snapshot.tree[:8]}.patch"
+    files.write(patch, store.diff(before.tree, seen.snapshot.tree, seen.changed, patch=True))
+    paths = set(seen.changed) - uncovered(store, before, seen.changed)
+    merge.put(store, merge.unobstructed(store, seen.snapshot.tree, dict.fromkeys(paths) | old))
+    return LostWork(tuple(sorted(old)), folder.relative(patch)) if old else None
+
+
 def put_back(
     store: Store, state: State, seen: SnapshotTaken, owned: Mapping[str, Texts], listed: set[str]
 ) -> tuple[set[str], set[str]]:

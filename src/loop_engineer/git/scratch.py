@@ -9,6 +9,7 @@ from pathlib import Path
 import msgspec
 
 from loop_engineer.base import files
+from loop_engineer.base.sandbox import Sandbox
 from loop_engineer.git import dependencies, python_paths, snapshots
 from loop_engineer.git.command import attempt, git, repository
 from loop_engineer.git.names import above
@@ -73,6 +74,11 @@ class Scratch:
             users = above(self._store.origin, self._store.place) if self._store.origin else self._store.root
             self._paths = python_paths.search_paths(users, self._top, self.project, own, self._home / "finders")
         return dependencies.searching(own, self._paths)
+
+    def opened(self, sandbox: Sandbox) -> Sandbox:
+        """For a check that runs in the copy."""
+        (self._home / "target").mkdir(exist_ok=True)
+        return sandbox.protecting(self._home).allowing(self._top, self._home / "target")
 
     def _clone(self) -> None:
         """For tests that ask git about the project. It borrows objects, and has no remote to push to."""

@@ -23,6 +23,7 @@ MAX_TRIAL = 200 * files.MB
 _LITTER = (".pyc", ".log", ".DS_Store", ".coverage", ".swp", "cache", "__pycache__", ".hypothesis", "target")
 _MODULES = (".py", ".pyi", ".so", ".pyd")
 _BUILT = ("dist", "build", "lib", "out")
+_SCRIPTS = (".js", ".cjs", ".mjs", ".ts", ".cts", ".mts")
 
 
 def supply(
@@ -41,9 +42,9 @@ def supply(
     )
     folders = dependencies.among(lender, held)
     folders = [name for name in folders if not install or (lender / name / "pyvenv.cfg").exists()]
-    folders += [name.rstrip("/") for name in held if _is_built(lender / name) and not install]
     dependencies.copy(lender, target, folders)
-    copied = [target / name for name in folders]
+    built = (name for name in held if not install and name.rstrip("/") not in folders and _is_built(lender, name))
+    copied = [*(target / name for name in folders), *(_copy(lender / name, target / name) for name in built)]
     for name in others:
         if name.endswith(_MODULES) and (source / name).with_name("__init__.py").exists():  # as `_version.py` is
             copied.append(_copy(source / name, target / name))
@@ -58,6 +59,16 @@ def supply(
     paths |= python_paths.search_paths(source, target, project, dependencies.searching(env, paths), finders)
     supplied = {*worktree.supplied, *(Path(os.path.relpath(path, project)).as_posix() for path in copied)}
     return replace(worktree, search_paths=paths, supplied=tuple(sorted(supplied)))
+
+
+def bring(checkout: Store, worktree: Worktree, names: Sequence[str]) -> None:
+    """Copy those of these files and folders that git ignores. A host's settings there hold the user's prohibitions."""
+    top = above(checkout.project, checkout.layout.prefix)
+    for here, there in {top: Path(worktree.top), checkout.project: Path(worktree.project)}.items():
+        if present := [name for name in names if (here / name).exists()]:
+            listed = git(here, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--", *present)
+            for name in map(os.fsdecode, split(listed)):
+                _copy(here / name, there / name)
 
 
 def lacking(checkout: Store, worktree: Worktree) -> list[str]:
@@ -88,9 +99,15 @@ def trial(root: Path, project: Path, names: Sequence[str]) -> Iterator[None]:
                 path.unlink()
 
 
-def _is_built(path: Path) -> bool:
-    """What a workspace's packages import from each other."""
-    return path.name in _BUILT and path.is_dir() and path.with_name("package.json").exists() and _is_small(path)
+def _is_built(top: Path, name: str) -> bool:
+    """What a workspace's packages import from each other. A member may build beside its sources."""
+    path = top / name
+    if path.name.startswith(".") or path.name.endswith(_LITTER) or path.is_symlink():
+        return False
+    in_member = any((top / folder / "package.json").exists() for folder in Path(name).parents[:-1])
+    usual = path.name in _BUILT and path.is_dir() and path.with_name("package.json").exists()
+    script = path.suffix in _SCRIPTS or (in_member and any(file.suffix in _SCRIPTS for file in path.glob("*")))
+    return (usual or (in_member and script)) and _is_small(path)
 
 
 def _is_small(path: Path) -> bool:

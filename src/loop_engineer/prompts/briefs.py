@@ -93,6 +93,7 @@ def write(folder: Folder, state: State, step: Step, audience: Audience, material
         "is_final": rules.is_final_review(state, step),
         "is_audited": bool(task and "audit" in stages.of_task(state.settings, task.plan)),
         "earlier_report": follows and name(Folder(folder.root, follows.loop).path / "REPORT.md"),
+        "may_run": stages.rights(step.stage, state.settings).shell,
         "decided": _decided(state, task),
         "to_revise": _to_revise(state) if step.stage == "plan" else "",
         "changed_tests": _changed_tests(state, task) if task and step.stage in REVIEWS else [],

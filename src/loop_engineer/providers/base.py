@@ -1,10 +1,13 @@
 """What a provider is: how to call one host's command line, and how to read what it prints."""
 
 import json
-from collections.abc import Callable, Mapping
+import os
+import re
+import tomllib
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from loop_engineer.base.templates import render
 from loop_engineer.engine.types import Usage
@@ -23,6 +26,9 @@ class Call(NamedTuple):
     shell: bool
     web: bool
     seconds: float
+    checkout: Path  # the user's own folder, which their settings may name
+    schema: Callable[[bool], Json] = lambda strict: {}  # of the result
+    sandbox: Literal["ours", "its own"] | None = None
 
     @property
     def pointer(self) -> str:
@@ -31,10 +37,9 @@ class Call(NamedTuple):
 
 
 class Launch(NamedTuple):
-    """The brief is on standard input."""
-
     args: list[str]
     env: Mapping[str, str] = {}
+    stdin: bool = True  # the brief is on it
 
 
 class Output(NamedTuple):
@@ -66,6 +71,13 @@ class Reply(NamedTuple):
     usage: Usage = Usage()
 
 
+class Entry(NamedTuple):
+    """A line of a transcript."""
+
+    kind: Literal["says", "does", "gets", "is denied", "notes"]
+    text: str
+
+
 class Provider(NamedTuple):
     name: str
     program: str
@@ -80,7 +92,15 @@ class Provider(NamedTuple):
     reports_cost: bool = False
     streams: bool = True  # silence means that it hangs
     can_withhold_shell: bool = True
-    caveat: str = ""
+    caveat: str | Callable[[], str] = ""  # what it forbids or lacks
+    denial: str = ""  # a pattern for the line on standard error that says that a command was refused
+    describe: Callable[[Json], Iterable[Entry] | None] = lambda event: None  # None for an event that it does not know
+    counts: Callable[[Json], bool] = lambda event: False  # `read` needs this event, however early it came
+    uses: str = ""  # which of the user's own settings are on in a call
+    project_settings: tuple[str, ...] = ()  # where they are in a project
+    home: Callable[[], Iterable[Path]] = tuple  # the folders that it writes to
+    guarded: tuple[str, ...] = ()  # the settings in those, which could name a command to run outside the sandbox
+    has_sandbox: bool = False
 
 
 def json_object(text: str) -> Json:
@@ -94,6 +114,24 @@ def last(events: list[Json], kind: str) -> Json:
     return next((event for event in reversed(events) if event.get("type") == kind), {})
 
 
+def action(tool: object, arguments: object) -> str:
+    """A tool's call in a line: its command or path, where it has one."""
+    if isinstance(arguments, dict):
+        keys = ("command", "file_path", "filePath", "path", "pattern", "url", "query")
+        arguments = next(
+            (arguments[key] for key in keys if arguments.get(key)), json.dumps(arguments, ensure_ascii=False)
+        )
+    return f"{tool} {arguments or ''}".strip()
+
+
+def folder(variable: str, usual: str) -> Path:
+    return Path(os.environ.get(variable) or Path.home() / usual)
+
+
+def holds(folders: Iterable[str], path: Path) -> bool:
+    return any(path.is_relative_to(one) for one in folders if os.path.isabs(one))
+
+
 def option(name: str, value: str | None) -> list[str]:
     return [name, value] if value else []
 
@@ -102,3 +140,11 @@ def total(rows: list[Json], *keys: str) -> int | None:
     """None where the host gave no figure."""
     figures = [row[key] for row in rows for key in keys if isinstance(row.get(key), int)]
     return sum(figures) if figures else None
+
+
+def settings_in(path: Path) -> Json:
+    """A host's own file, as JSON or TOML. The host will say so if it is broken."""
+    with suppress(OSError, ValueError):
+        text = path.read_text("utf-8-sig")
+        return tomllib.loads(text) if path.suffix == ".toml" else json_object(re.sub(r"(?m)^\s*//.*", "", text))
+    return {}

@@ -1,13 +1,47 @@
 """Cursor's CLI, from its documentation."""
 
+import json
+from collections.abc import Iterator
+
 from loop_engineer.engine.types import Usage
-from loop_engineer.providers.base import Call, Launch, Output, Provider, Reply, json_object, last, option, total
+from loop_engineer.providers.base import (
+    Call,
+    Entry,
+    Json,
+    Launch,
+    Output,
+    Provider,
+    Reply,
+    action,
+    folder,
+    json_object,
+    last,
+    option,
+    total,
+)
 
 
 def launch(call: Call) -> Launch:
-    rights = ["--mode", "ask"] if not call.write else ["--force"] if call.shell else []
+    """`--force` allows what the user has not denied. Without it no address is fetched, and in ask mode nothing runs."""
+    rights = [
+        *([] if call.write or call.shell else ["--mode", "ask"]),
+        *(["--force"] if call.shell or (call.web and not call.write) else []),
+    ]
+    rights += ["--sandbox", "enabled"] if call.sandbox == "its own" else []
     args = ["-p", "--trust", *rights, "--output-format", "stream-json", "--workspace", str(call.workdir)]
-    return Launch([*args, *option("--model", call.model), call.pointer])
+    model = f"{call.model}[effort={call.effort}]" if call.model and call.effort else call.model
+    return Launch([*args, "--add-dir", str(call.stack), *option("--model", model), call.pointer])
+
+
+def describe(event: Json) -> Iterator[Entry]:
+    if event.get("type") == "assistant":
+        yield Entry("says", "".join(part.get("text", "") for part in event.get("message", {}).get("content", ())))
+    for tool, facts in event.get("tool_call", {}).items():
+        if event.get("subtype") == "started":
+            yield Entry("does", action(tool.removesuffix("ToolCall"), facts.get("args")))
+        else:
+            result = facts.get("result", {})
+            yield Entry("is denied", "") if "rejected" in result else Entry("gets", json.dumps(result))
 
 
 def read(output: Output) -> Reply:
@@ -39,4 +73,12 @@ PROVIDER = Provider(
     status=("status", "--format", "json"),
     logged_in=logged_in,
     key_variables=("CURSOR_API_KEY",),
+    takes_effort=True,
+    caveat="it takes an effort only with a model",
+    describe=describe,
+    uses="your rules, hooks, skills, denied commands and approved MCP servers are on",
+    project_settings=(".cursor",),
+    home=lambda: (folder("CURSOR_CONFIG_DIR", ".cursor"), folder("XDG_CONFIG_HOME", ".config") / "cursor"),
+    guarded=("hooks.json", "mcp.json"),
+    has_sandbox=True,
 )

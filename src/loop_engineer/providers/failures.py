@@ -8,15 +8,26 @@ from zoneinfo import ZoneInfo
 from loop_engineer.engine.limits import CallFailure
 from loop_engineer.providers.base import Reply
 
-_STATUS = re.compile(r"(?:HTTP|status|code)\W{0,4}([45]\d\d)\b", re.IGNORECASE)
-_BILLING = re.compile(r"credit balance|insufficient.(?:quota|credits?|funds)|quota exceeded\. check your plan", re.I)
+_STATUS = re.compile(r"(?:HTTP|status|code|API Error)\W{0,4}([45]\d\d)\b", re.IGNORECASE)
+_BILLING = re.compile(
+    r"credit balance|insufficient.(?:quota|credits?|funds)|quota exceeded\. check your plan"
+    r"|out of credits|spend(?:ing)? (?:cap|limit)",
+    re.I,
+)
 _LOGIN = re.compile(
     r"not (?:logged|signed) in|(?:invalid|incorrect) api.key|api.key not valid|no authentication|unauthenticated"
-    r"|authentication (?:failed|required)|missing environment variable|no inference provider|unauthorized",
+    r"|authentication (?:failed|required)|missing environment variable|no inference provider|unauthorized"
+    r"|failed to authenticate|(?:login|session|token) (?:has )?expired|token could not be refreshed",
     re.IGNORECASE,
 )
 _LIMIT = re.compile(
-    r"usage.limit|rate.limit|hit your [\w -]{0,30}limit|quota|resource.exhausted|too many requests|overloaded", re.I
+    r"usage.limit|rate.limit|hit your [\w -]{0,30}limit|quota|resource.exhausted|too many requests", re.I
+)
+_OUTAGE = re.compile(
+    r"overloaded|at capacity|high demand|unavailable|gateway|internal server error|connection (?:error|refused|reset)"
+    r"|(?:unable to|cannot|could not|failed to) connect|stream disconnected|fetch failed|error sending request"
+    r"|request timed out|socket hang up|\bE(?:CONN[A-Z]+|NOTFOUND|TIMEDOUT|AI_AGAIN|NETUNREACH)\b",
+    re.IGNORECASE,
 )
 _SPAN = re.compile(r"(?:again|retry|resets?) (?:in|after) ((?:[\d.]+ ?[a-z]+[ ,]*(?:and )?){1,4})", re.IGNORECASE)
 _UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
@@ -34,7 +45,9 @@ def kind(reply: Reply) -> CallFailure:
         return "billing"
     if status == 401 or (status != 429 and _LOGIN.search(reply.error)):
         return "login"
-    return "limit" if status in (429, 502, 503, 529) or _LIMIT.search(reply.error) else "other"
+    if status == 429 or _LIMIT.search(reply.error):
+        return "limit"
+    return "outage" if status == 408 or status >= 500 or _OUTAGE.search(reply.error) else "other"
 
 
 def reset_time(reply: Reply, now: float) -> float | None:

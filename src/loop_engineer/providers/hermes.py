@@ -3,7 +3,16 @@
 import re
 
 from loop_engineer.engine.types import Usage
-from loop_engineer.providers.base import Call, Launch, Output, Provider, Reply, option, total
+from loop_engineer.providers.base import (
+    Call,
+    Launch,
+    Output,
+    Provider,
+    Reply,
+    folder,
+    option,
+    total,
+)
 
 _USAGE = "usage.json"
 
@@ -41,4 +50,8 @@ PROVIDER = Provider(
     key_variables=("OPENROUTER_API_KEY", "OPENAI_API_KEY", "ANTHROPIC_API_KEY"),
     reports_cost=True,
     streams=False,
+    caveat="it prints nothing until it ends, so a transcript holds only its answer",
+    uses="your instructions, hooks and `approvals.deny` rules are on; MCP servers and skills are off",
+    home=lambda: (folder("HERMES_HOME", ".hermes"),),
+    guarded=("config.yaml", "hooks", "plugins"),
 )

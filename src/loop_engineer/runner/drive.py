@@ -19,6 +19,7 @@ from loop_engineer.engine.schedule import DEFAULT_WIDTH
 from loop_engineer.git import worktrees
 from loop_engineer.prompts.briefs import Audience
 from loop_engineer.runner import preflight, steps
+from loop_engineer.runner.availability import Availability
 from loop_engineer.runner.options import Options
 from loop_engineer.runner.preflight import Env, Say
 from loop_engineer.runner.steps import RunContext
@@ -72,7 +73,7 @@ class _Run:
             options=self.options,
             workdir=Path(worktree.project) if worktree else self.folder.root,
             env=worktrees.environment(worktree, self.env),
-            deadline=self.began + self.options.limits.max_minutes * 60,
+            availability=Availability(self.began + self.options.limits.max_minutes * 60),
             stopping=threading.Event(),
             say=self.say,
         )

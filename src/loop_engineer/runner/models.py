@@ -1,7 +1,10 @@
 """Who does which step: the provider, model and effort of each role."""
 
 import difflib
+import re
 from collections.abc import Mapping, Sequence
+from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 from loop_engineer.base.errors import UserError
@@ -9,7 +12,7 @@ from loop_engineer.config import Config, RoleConfig
 from loop_engineer.engine.stages import REVIEWS
 from loop_engineer.engine.state import State
 from loop_engineer.engine.types import Step
-from loop_engineer.providers import PROVIDERS, locate, probe
+from loop_engineer.providers import PROVIDERS, locate, own, probe
 from loop_engineer.providers.base import Provider
 from loop_engineer.request import Request
 
@@ -50,6 +53,7 @@ class Models(NamedTuple):
     by_role: Mapping[str, Spec]
     reviewers: Sequence[Spec] = ()
     picked: str | None = None  # the provider that we chose, where nobody named one
+    fallbacks: Sequence[Spec] = ()
 
     def for_step(self, state: State, step: Step) -> Spec:
         if self.reviewers and step.stage in REVIEWS:
@@ -60,23 +64,33 @@ class Models(NamedTuple):
 
     @property
     def specs(self) -> list[Spec]:
-        return list({str(spec): spec for spec in (*self.by_role.values(), *self.reviewers)}.values())
+        return list({str(spec): spec for spec in (*self.by_role.values(), *self.reviewers, *self.fallbacks)}.values())
 
     @property
     def providers(self) -> list[Provider]:
         return list({spec.provider.name: spec.provider for spec in self.specs}.values())
 
 
-def parse(text: str) -> Spec:
+def known(config: Config, root: Path) -> dict[str, Provider]:
+    """Ours, and the commands that the config names."""
+    for name in config.providers:
+        if name in PROVIDERS or not re.fullmatch(r"\w[\w.-]*", name):
+            raise UserError(f"providers.{name} needs another name: one word, and none of {', '.join(PROVIDERS)}.")
+    return PROVIDERS | {name: own.provider(name, one.command, root) for name, one in config.providers.items()}
+
+
+def _parse(providers: Mapping[str, Provider], text: str) -> Spec:
     """NAME[:MODEL[:EFFORT]]. A model's name may hold colons of its own, as `qwen3:8b` does."""
     name, *rest = (part.strip() for part in text.split(":"))
     tail = rest[-1].lower() if len(rest) > 1 else None
     has_effort = tail is not None and bool(tail in _UNSET or difflib.get_close_matches(tail, EFFORTS, 1, 0.75))
-    return _spec(name, ":".join(rest[:-1] if has_effort else rest), tail if has_effort else None)
+    return _spec(providers, name, ":".join(rest[:-1] if has_effort else rest), tail if has_effort else None)
 
 
-def assemble(config: Config, request: Request, picked: str | None = None) -> Models:
+def assemble(config: Config, root: Path, request: Request, picked: str | None = None) -> Models:
     """Flags win over the file: --provider fills every role that `roles` does not name."""
+    providers = known(config, root)
+    parse, spec = partial(_parse, providers), partial(_spec, providers)
     provider, roles = request.provider, request.roles or {}
     if unknown := roles.keys() - ROLE_KEYS.keys():
         raise UserError(f"{min(unknown)!r} is not a role. Choose from: {', '.join(ROLE_KEYS)}.")
@@ -88,18 +102,19 @@ def assemble(config: Config, request: Request, picked: str | None = None) -> Mod
             by_role[role] = parse(text)
         elif given.provider and not provider:
             named = parse(given.provider)
-            by_role[role] = _spec(named.provider.name, given.model or named.model, given.effort or named.effort)
+            by_role[role] = spec(named.provider.name, given.model or named.model, given.effort or named.effort)
         else:
             if not usual:
-                usual = parse(picked := picked or first_ready().name)
-            own = RoleConfig() if provider else given
-            by_role[role] = _spec(usual.provider.name, own.model or usual.model, own.effort or usual.effort)
-    return Models(by_role, [parse(text) for text in request.reviewers or config.reviewers], picked)
+                usual = parse(picked := picked or first_ready(providers).name)
+            given = RoleConfig() if provider else given
+            by_role[role] = spec(usual.provider.name, given.model or usual.model, given.effort or usual.effort)
+    reviewers = [parse(text) for text in request.reviewers or config.reviewers]
+    return Models(by_role, reviewers, picked, [parse(text) for text in request.fallbacks])
 
 
-def first_ready() -> Provider:
+def first_ready(providers: Mapping[str, Provider]) -> Provider:
     """One that says it is logged in; else one that cannot say."""
-    installed = [provider for provider in PROVIDERS.values() if locate(provider) and provider.name != "ollama"]
+    installed = [provider for provider in providers.values() if locate(provider) and provider.name != "ollama"]
     unsure = []
     for provider in installed:
         if (logged_in := probe(provider, with_version=False).logged_in) is None:
@@ -121,9 +136,9 @@ def require(models: Models) -> None:
             raise Unavailable(f"{provider.name} is not {'logged in' if found.path else 'installed'}. {found.fix}")
 
 
-def _spec(name: str, model: str | None, effort: str | None) -> Spec:
-    if not (provider := PROVIDERS.get(name.lower().removesuffix("-cli"))):
-        raise UserError(f"{name!r} is not a provider. Choose from: {', '.join(PROVIDERS)}.")
+def _spec(providers: Mapping[str, Provider], name: str, model: str | None, effort: str | None) -> Spec:
+    if not (provider := providers.get(name.lower()) or providers.get(name.lower().removesuffix("-cli"))):
+        raise UserError(f"{name!r} is not a provider. Choose from: {', '.join(providers)}.")
     model, effort = (model or "").strip(), (effort or "").strip().lower()
     if effort not in (*EFFORTS, *_UNSET):
         raise UserError(f"{effort!r} is not an effort. Choose from: {', '.join(EFFORTS)}.")

@@ -1,12 +1,15 @@
 """A run's own options, and the plan that is printed at its start. The config is read again at each resume."""
 
 import os
+import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
+from loop_engineer.base import sandbox
+from loop_engineer.base.errors import UserError
 from loop_engineer.base.templates import render
 from loop_engineer.checks import validate
 from loop_engineer.config import Config
@@ -25,9 +28,11 @@ class Options(NamedTuple):
     call_minutes: float
     idle_minutes: float
     install: str
+    sandbox: Literal["ours", "its own"] | None  # "its own" is each host's, on macOS
+    writable: tuple[str, ...]
 
 
-def resolve(request: Request, config: Config, models: Models) -> Options:
+def resolve(request: Request, root: Path, config: Config, models: Models) -> Options:
     workflow, install = config.workflow, config.commands.install.strip()
     return Options(
         models=models,
@@ -36,7 +41,19 @@ def resolve(request: Request, config: Config, models: Models) -> Options:
         call_minutes=workflow.call_timeout_minutes,
         idle_minutes=workflow.idle_timeout_minutes,
         install=install and validate.vetted(install),
+        sandbox=_sandbox(models) if (config.sandbox.enabled if request.sandbox is None else request.sandbox) else None,
+        writable=tuple(os.path.normpath(root / os.path.expanduser(path)) for path in config.sandbox.writable),
     )
+
+
+def _sandbox(models: Models) -> Literal["ours", "its own"]:
+    if sys.platform == "darwin":
+        if lacking := [provider.name for provider in models.providers if not provider.has_sandbox]:
+            raise UserError(f"On macOS the sandbox is the host's own, and {lacking[0]} has none. Use --no-sandbox.")
+        return "its own"
+    if why := sandbox.obstacle():
+        raise UserError(f"There can be no sandbox: {why}. Or use --no-sandbox.")
+    return "ours"
 
 
 class Ready(NamedTuple):
@@ -70,6 +87,9 @@ class RunPlan(Struct, kw_only=True):
     worktree: bool
     providers: dict[str, str]  # by role
     reviewers: list[str]
+    fallbacks: list[str]
+    settings: dict[str, str]  # by provider: which of the user's own are on
+    sandbox: bool
     checks: list[str]
     limits: PlanLimits
     expected_calls: int  # for one task
@@ -89,6 +109,9 @@ def run_plan(ready: Ready) -> RunPlan:
         worktree=ready.worktree,
         providers={role: str(spec) for role, spec in options.models.by_role.items()},
         reviewers=[str(spec) for spec in options.models.reviewers],
+        fallbacks=[str(spec) for spec in options.models.fallbacks],
+        settings={provider.name: provider.uses for provider in options.models.providers if provider.uses},
+        sandbox=bool(options.sandbox),
         checks=[check.label for check in settings.checks],
         limits=PlanLimits(
             settings.max_turns,
@@ -121,15 +144,25 @@ def _stops_at(settings: Settings, options: Options) -> str:
     return f"the first of {cost}{options.limits.max_minutes:g} minutes and {turns}"
 
 
-def _warnings(ready: Ready) -> Iterator[str]:
-    models, guidance = ready.options.models, ready.settings.guidance
+def billing_warnings(models: Models) -> Iterator[str]:
     for provider in models.providers:
         if keys := [name for name in provider.key_variables if os.environ.get(name)]:
             yield f"{', '.join(keys)} is set, so {provider.name} may bill per token and not use a subscription."
+
+
+def _warnings(ready: Ready) -> Iterator[str]:
+    models, guidance = ready.options.models, ready.settings.guidance
+    yield from billing_warnings(models)
+    if ready.options.sandbox == "its own":
+        yield "On macOS each host's own sandbox holds its agents. Checks run outside it."
+    if ready.options.sandbox == "ours":
+        missing = (path for path in ready.options.writable if not os.path.exists(path))
+        yield from (f"sandbox.writable names {path}, which does not exist. Make it first." for path in missing)
+    for provider in models.providers:
         if not provider.reports_cost:
             yield f"{provider.name} reports no cost, so the cost limit does not count its calls."
-        if provider.caveat:
-            yield f"{provider.name}: {provider.caveat}."
+        if caveat := provider.caveat() if callable(provider.caveat) else provider.caveat:
+            yield f"{provider.name}: {caveat}."
         if not guidance.may_run and not provider.can_withhold_shell:
             yield f"{guidance.source} allows no commands, but {provider.name} keeps its sandboxed shell."
     yield from (

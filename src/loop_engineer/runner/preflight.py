@@ -16,6 +16,7 @@ from loop_engineer.engine.settings import Check
 from loop_engineer.engine.state import State
 from loop_engineer.engine.types import CheckRun, Worktree
 from loop_engineer.git import handover, worktree_setup, worktrees
+from loop_engineer.git.sandboxes import sandbox_of
 from loop_engineer.git.snapshot_store import checkout_of
 from loop_engineer.runner.options import Options
 from loop_engineer.store.journal import Journal
@@ -80,6 +81,9 @@ def _supply(folder: Folder, state: State, options: Options, env: Env, say: Say, 
     worktree = worktree_setup.supply(
         checkout_of(folder), worktree, env, shlex.split(options.install), earlier.store if earlier else None
     )
+    worktree_setup.bring(
+        checkout_of(folder), worktree, [name for one in options.models.providers for name in one.project_settings]
+    )
     loop.record(folder, e.WorktreeMade(worktree))
     if options.install:
         say(f"Running {line(options.install)}")
@@ -100,7 +104,9 @@ def _look_for_lacks(
     project, variables = Path(worktree.project), worktrees.environment(worktree, env)
     with worktree_setup.trial(folder.root, project, lacking), suppress(Stopped):
         for check, before in red:
-            after, output, _ = run_check(check, project, state.settings.check_timeout, variables, stopped)
+            after, output, _ = run_check(
+                check, project, state.settings.check_timeout, variables, stopped, sandbox_of(folder, state)
+            )
             said = (folder.path / before.log).read_text("utf-8", errors="replace")
             missed = [name for name in lacking if _mentions(said, name) > _mentions(output, name)]
             if missed or _score(after) > _score(before):

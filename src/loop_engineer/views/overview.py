@@ -16,7 +16,7 @@ from loop_engineer.engine.state import State
 from loop_engineer.store import project
 from loop_engineer.store.journal import Journal
 from loop_engineer.store.paths import STACK, Folder
-from loop_engineer.views import report, timeline
+from loop_engineer.views import logs, report, timeline
 from loop_engineer.views.model import moment
 
 
@@ -59,6 +59,8 @@ def listing(root: Path) -> Listing:
 def detail(folder: Folder) -> Detail:
     state = Journal(folder).state
     entries, whole = timeline.entries(state, moment(folder, state)), report.report(folder, state, sized=False)
+    for entry in (entry for entry in entries if entry.verdict == "running" and entry.provider):
+        entry.summary = logs.action(folder, state.steps[int(entry.key)]) or entry.summary
     tasks = [
         Node(**asdict(task), needs=state.tasks[task.id].plan.needs, rounds=[*timeline.rounds(entries, task.id)])
         for task in whole.tasks

@@ -1,4 +1,4 @@
-"""`status` and `report`: how the loops stand. They change nothing."""
+"""`status`, `report` and `log`: how the loops stand. They change nothing."""
 
 import sys
 from pathlib import Path
@@ -10,7 +10,7 @@ from loop_engineer.api.projects import chosen
 from loop_engineer.base.errors import UserError
 from loop_engineer.base.templates import printable
 from loop_engineer.cli.options import json_option, loop_argument, print_json
-from loop_engineer.views import markdown, report, status
+from loop_engineer.views import logs, markdown, report, status
 
 
 @click.command("status")
@@ -57,3 +57,13 @@ def report_command(name: str | None, as_json: bool) -> None:
         Console().print(Markdown(printable(markdown.report_text(summary))))
     else:
         print(markdown.report_text(summary, plain=True), end="")
+
+
+@click.command("log")
+@loop_argument
+@click.option("--step", type=int, metavar="N", help="Only this step's.")
+@click.option("--follow", is_flag=True, help="Keep printing while it runs.")
+def log_command(name: str | None, step: int | None, follow: bool) -> None:
+    """Print what the agents of an unattended loop said and did."""
+    for piece in logs.pieces(chosen(name), step, follow):
+        print(printable(piece), end="", flush=follow)

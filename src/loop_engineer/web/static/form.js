@@ -106,6 +106,7 @@ function form(choices) {
         field("Goal file", h("input", { name: "goal_file", placeholder: "In place of the goal" })),
         field("Configuration file", h("input", { name: "config", placeholder: "loop-engineer.yml" })),
         field("Follow the loop", h("input", { name: "follow", placeholder: "Start from its result" })),
+        field("Fallbacks", h("input", { name: "fallbacks", placeholder: "codex, gemini" })),
         field("Reviewers", h("input", { name: "reviewers", placeholder: "claude, codex" })),
       ),
       field(
@@ -122,6 +123,7 @@ function form(choices) {
         ),
       ),
       option("checkbox", "approve_plan", "on", false, "Show me the plan before any work"),
+      option("checkbox", "sandbox", "on", choices.sandbox, "Run agents and checks in a sandbox"),
       option("checkbox", "git", "on", false, "Commit each verified task"),
       option(
         "checkbox",
@@ -183,11 +185,12 @@ function order(form) {
   return {
     ...given(["goal", "goal_file", "loop_id", "config", "mode", "depth", "stop", "follow"], (text) => text.toWellFormed()),
     ...given(["researchers", "check_timeout"], Number),
-    ...given(["reviewers"], (text) => text.split(",").filter((spec) => spec.trim())),
+    ...given(["reviewers", "fallbacks"], (text) => text.split(",").filter((spec) => spec.trim())),
     ...Object.fromEntries(SWITCHES.filter((name) => data.has(name)).map((name) => [name, true])),
     ...limitsOf(form),
     ...given(["checks", "may_change_tests"], (text) => text.split("\n").filter((line) => line.trim())),
     block_severities: data.getAll("block"),
+    sandbox: data.has("sandbox"),
     provider: all,
     roles,
   };
@@ -218,6 +221,8 @@ function planView(plan) {
       : "None yet. Without one, only a model vouches for the result.",
     Limits: `${max_turns} turns, ${attempts} attempts a task, ${max_minutes} minutes, $${max_cost}`,
     "Model calls": `About ${plan.expected_calls} for one task, and ${plan.calls_per_task} for each further one`,
+    Sandbox: plan.sandbox ? "On" : "Off",
+    "Your settings": Object.entries(plan.settings).map(([name, text]) => h("div", `${name}: ${text}`)),
     "Stops at": plan.stops_at,
   };
   return h(
