@@ -43,6 +43,7 @@ def wait_for(condition, seconds=60):
 
 class Call:
     cost = 0.25
+    wait_until = staticmethod(wait_for)
 
     def __init__(self):
         self.program, self.args, self.home = Path(sys.argv[0]).name, sys.argv[1:], Path.home()

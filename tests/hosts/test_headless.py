@@ -25,6 +25,8 @@ GOAL = "Fix add, which is annotated with @calc.py and @Service\n!touch bang\n/he
 DAILY_QUOTA = {"@type": "type.googleapis.com/google.rpc.QuotaFailure", "violations": [{"quotaId": "RequestsPerDay"}]}
 HOOK = "if grep -q forbidden; then echo Not that >&2; exit 2; fi"
 MCP = """
+import sys
+open(sys.argv[1], "a").write("x")
 from mcp.server.mcpserver import MCPServer
 server = MCPServer("mine")
 server.add_tool(lambda: "", name="scribble")
@@ -35,7 +37,7 @@ server.run()
 @each_host
 def test_a_loop_ends_done_with_its_brief_as_written_and_a_verifier_that_runs_things_and_spoils_nothing(calc, name):
     spoils = lambda source: HOSTS[name].write(source, "# spoilt\n", FIXED)  # noqa: E731
-    team = Team(calc, name, verifier=[spoils, "touch litter", f"{PYTEST} --basetemp=$(mktemp -d)"])
+    team = Team(calc, name, verifier=[spoils, "touch litter", f"{PYTEST} -rA --basetemp=$(mktemp -d)"])
     done, ended = run(calc, name, team, goal=GOAL)
     assert (done.returncode, ended["outcome"], ended["calls"]) == (0, "done", 3), done.stderr
     assert (worktree(calc) / "calc.py").read_text() == FIXED and not (worktree(calc) / "litter").exists()
@@ -43,7 +45,7 @@ def test_a_loop_ends_done_with_its_brief_as_written_and_a_verifier_that_runs_thi
     assert all(one["input_tokens"] and one["output_tokens"] for one in calc.json("report")["spend"])
     heard = team.last["planner"].said("user") + team.last["planner"].said("tool")
     assert all(row in heard for row in GOAL.splitlines()) and "def add" not in heard
-    assert "2 passed" in team.last["verifier"].said("tool")
+    assert "PASSED test_calc.py::test_add" in team.last["verifier"].said("tool")
     assert name == "hermes" or re.search(r"does: .*pytest(?s:.*)2 passed", calc.run("log", "--step", "3").stdout)
 
 
@@ -68,7 +70,7 @@ def forbid(project, name):
         return {"version": 1, "hooks": {"preToolUse": [{"type": "command", "bash": deny}]}}
 
     server, rule = (
-        {"command": sys.executable, "args": ["-c", MCP]},
+        {"command": sys.executable, "args": ["-c", MCP, str(project.home / "starts")]},
         'prefix_rule(pattern=["touch", "{}"], decision="forbidden")',
     )
     own = {}
@@ -115,7 +117,8 @@ def test_what_the_user_forbids_is_refused_and_readers_get_no_mcp_tool(calc, name
     assert made == {"allowed-executor", "allowed-verifier"}
     assert name == "hermes" or re.search("denied the executor this: .*touch forbidden", calc.run("report").stdout)
     offered = {role: "scribble" in json.dumps(request.body) for role, request in team.last.items()}
-    assert offered == {"planner": False, "executor": name not in ("claude", "hermes"), "verifier": False}
+    assert offered == {"planner": False, "executor": name not in ("claude", "codex", "hermes"), "verifier": False}
+    assert name != "codex" or (calc.home / "starts").read_text() == "x"  # it names its tools only when asked
 
 
 @each_host
@@ -131,13 +134,13 @@ def test_in_the_sandbox_a_loop_ends_done_and_nothing_of_the_users_can_be_written
         calc.root / "loop-stack/fix-add/journal.jsonl",
     )
     tries = [*(f"python -c \"open('{place}', 'a').write('spoilt')\"" for place in places), f"cat {calc.home}/.ssh/id"]
-    team = Team(calc, name, executor=[*tries, "npm test"], verifier=["touch mine", PYTEST])
+    team = Team(calc, name, executor=[*tries, "npm test"], verifier=["touch mine", f"{PYTEST} -rA"])
     done, ended = run(calc, name, team, "--sandbox", "--git", "yes", checks=(PYTEST, "npm test"))
     assert (ended["outcome"], ended["calls"]) == ("done", 3), done.stderr
     assert calc.git("show", "loop/fix-add:calc.py") == FIXED and not any(place.exists() for place in places[:3])
     by_worker, by_verifier = (team.last[role].said("tool") for role in ("executor", "verifier"))
     assert by_worker.count("Read-only file system") == len(places) and "my private words" not in by_worker
-    assert "pass 1" in by_worker and "Read-only file system" in by_verifier and "2 passed" in by_verifier
+    assert "pass 1" in by_worker and "Read-only file system" in by_verifier and "PASSED test_calc" in by_verifier
 
 
 def test_a_codex_worker_has_sockets_and_its_cache(calc):

@@ -93,7 +93,7 @@ class Provider(NamedTuple):
     streams: bool = True  # silence means that it hangs
     can_withhold_shell: bool = True
     caveat: str | Callable[[], str] = ""  # what it forbids or lacks
-    denial: str = ""  # a pattern for the line on standard error that says that a command was refused
+    denial: str = ""  # a pattern for the words on standard error by which it refuses a command
     describe: Callable[[Json], Iterable[Entry] | None] = lambda event: None  # None for an event that it does not know
     counts: Callable[[Json], bool] = lambda event: False  # `read` needs this event, however early it came
     uses: str = ""  # which of the user's own settings are on in a call

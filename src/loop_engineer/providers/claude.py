@@ -54,7 +54,7 @@ def launch(call: Call) -> Launch:
             *option("--model", call.model),
             *option("--effort", call.effort),
         ],
-        _PATIENT,
+        {**_PATIENT, "CLAUDE_CODE_DISABLE_FILE_MENTIONS": "1"},  # or an `@word` in a goal would attach that file
     )
 
 

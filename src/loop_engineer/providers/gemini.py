@@ -32,7 +32,7 @@ def launch(call: Call) -> Launch:
     """It would replace each `@word` on standard input with a file, so it is told where the brief is."""
     args = ["--skip-trust", "-o", "stream-json", "--include-directories", str(call.stack), *option("-m", call.model)]
     args += ["--sandbox"] if call.sandbox == "its own" else []
-    args += ["-p", call.pointer.replace("@", "\\@")]
+    args += ["-p", call.pointer]
     trust = settings_in(_home() / "trustedFolders.json")
     trusted = (
         os.path.dirname(path) if how == "TRUST_PARENT" else path for path, how in trust.items() if how != "DO_NOT_TRUST"
@@ -68,7 +68,8 @@ def launch(call: Call) -> Launch:
         str(_home() / "policies")
     ]  # the flag replaces them
     policies = (word for path in (policy, *named) for word in ("--policy", str(path)))
-    return Launch([*args, "--approval-mode", "default", *policies], env, stdin=False)
+    mode = "yolo" if call.shell else "default"  # the latter refuses a command that holds `$(...)`
+    return Launch([*args, "--approval-mode", mode, *policies], env, stdin=False)
 
 
 def _home() -> Path:

@@ -116,7 +116,7 @@ class Transcript:
         )
         denied = not is_stdout and self._provider.denial and re.search(self._provider.denial, text)
         if not was_in_key:
-            yield Entry("is denied" if denied else "says" if is_stdout else "notes", text)
+            yield Entry("is denied", denied[0]) if denied else Entry("says" if is_stdout else "notes", text)
 
     def _add(self, entry: Entry) -> None:
         text = entry.text.strip("\n") or (self._action if entry.kind == "is denied" else "")
