@@ -11,7 +11,8 @@ test: .venv/ready
 test-slow: .venv/ready tests/runners/node_modules/ready
 	$(BIN)/pytest -q -n auto -m slow
 
-# Real hosts against a scripted model. Needs Linux, Node.js and tmux.
+# Real hosts against a scripted model, and the real gh and glab against a mock.
+# Needs Linux, Node.js, tmux, bubblewrap, gh, glab and actionlint.
 test-hosts: .venv/ready
 	sh tests/hosts/run.sh
 

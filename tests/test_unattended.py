@@ -16,7 +16,9 @@ from loop_engineer.providers import PROVIDERS, failures, schema
 from loop_engineer.providers.base import Call, Output, Reply
 
 KEY = "dummy-key-of-no-known-shape"
-needs_sandbox = pytest.mark.skipif(not os.environ.get("CI") and bool(sandbox.obstacle()), reason="needs bubblewrap")
+needs_sandbox = pytest.mark.skipif(
+    not (os.environ.get("CI") and sys.platform == "linux") and bool(sandbox.obstacle()), reason="needs bubblewrap"
+)
 
 
 @pytest.fixture

@@ -36,6 +36,8 @@ jobs:
           cache: false
       - if: runner.os == 'Windows'
         run: choco install make
+      - if: runner.os == 'Linux'
+        run: sudo apt-get install -y bubblewrap && sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: make lint
       - run: make test
       - run: make test-slow

@@ -16,6 +16,7 @@ MAX_AMOUNT = 10**6
 
 Command = Literal["init", "run", "resume"]
 _NEW: tuple[Command, ...] = ("init", "run")
+_RUN: tuple[Command, ...] = ("run",)
 _ANY: tuple[Command, ...] = ("init", "run", "resume")
 _UNATTENDED: tuple[Command, ...] = ("run", "resume")  # these are stored, and hold for later runs too
 
@@ -39,6 +40,14 @@ class Request(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkn
         str | None,
         Option("The goal as a text file of at most 100 KB, or a .loop file.", "FILE", "--goal-file --task-file"),
     ] = None
+    tasks: Annotated[
+        str | None, Option("A task list: a file, github:LABEL, gitlab:LABEL or an issue's address.", "SOURCE")
+    ] = None
+    only: Annotated[tuple[str, ...], Option("Take just this item of the list.", "ID")] = ()
+    each: Annotated[bool, Option("A loop, worktree and branch for each item.", commands=_RUN)] = False
+    jobs: Annotated[int | None, Option("With --each: loops at a time. Default: 2.", "N", "", _RUN, (1, 64))] = None
+    base: Annotated[str | None, Option("Start from this commit, and not from your files.", "REF", "", _RUN)] = None
+    pr: Annotated[bool, Option("Commit, push and open a pull request at the end.", commands=_UNATTENDED)] = False
     loop_id: Annotated[str | None, Option("The loop's name. Default: the goal's first words.", "ID")] = None
     mode: Annotated[Mode | None, Option("Default: build.")] = None
     git: Annotated[bool | None, Option("Commit each verified task. Default: no.")] = None

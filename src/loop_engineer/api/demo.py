@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 from loop_engineer.base import process
-from loop_engineer.config import Config
+from loop_engineer.config import Loaded
 from loop_engineer.engine.settings import Check, Settings
 from loop_engineer.providers import own
 from loop_engineer.request import Request
@@ -22,5 +22,5 @@ def prepare() -> Ready:
     script = own.provider("a script", [python, *args], root)._replace(caveat="")
     settings = Settings(demo.GOAL, "patch", "lean", checks=(Check(f"{Path(python).name} -m unittest"),), notify=False)
     request = Request(loop_id="demo", in_place=True)
-    options = resolve(request, root, Config(), Models(dict.fromkeys(ROLE_KEYS, Spec(script))))
+    options = resolve(request, root, Loaded(), Models(dict.fromkeys(ROLE_KEYS, Spec(script))))
     return Ready(root, settings, request, options, worktree=False, warnings=[])

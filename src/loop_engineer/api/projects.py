@@ -4,7 +4,8 @@ import os
 from pathlib import Path
 
 from loop_engineer.base.errors import UserError
-from loop_engineer.store import project
+from loop_engineer.store import batches, project
+from loop_engineer.store.batches import Batch
 from loop_engineer.store.paths import STACK, WORKERS_PROJECT, Folder
 from loop_engineer.store.project import nearest
 from loop_engineer.views import status
@@ -54,3 +55,12 @@ def chosen(name: str | None) -> Folder:
     if not folders:
         raise UserError(f"{root} has no loop yet. Start one with `loop-engineer init`.")
     return live[0] if live else max(folders, key=lambda folder: folder.journal.stat().st_mtime_ns)
+
+
+def batch(name: str | None, root: Path | None = None) -> Batch | None:
+    """The one that was named; with no name, the one that is under way."""
+    if not (root := root or nearest(Path.cwd())):
+        return None
+    if name is not None:
+        return found if (found := Batch(root, name)).exists else None
+    return next((one for one in batches.of(root) if one.runtime("mark").exists()), None)

@@ -1,5 +1,6 @@
 """Unattended runs: begin, resume, apply, clean. Whatever can be refused is refused before anything is written."""
 
+import re
 import threading
 import time
 from pathlib import Path
@@ -13,12 +14,15 @@ from loop_engineer.api.projects import chosen as chosen_loop
 from loop_engineer.api.projects import root_for
 from loop_engineer.base.errors import UserError
 from loop_engineer.base.files import is_held
-from loop_engineer.core import background, follow, loop
+from loop_engineer.core import background, follow, loop, pull_requests
 from loop_engineer.core.apply import apply, clean, undo
 from loop_engineer.core.prepare import prepare
 from loop_engineer.engine import limits
 from loop_engineer.engine.events import RunConfigured, Warned
+from loop_engineer.engine.settings import Base
 from loop_engineer.engine.state import State
+from loop_engineer.git import clones
+from loop_engineer.git.command import attempt, text
 from loop_engineer.request import Request, options
 from loop_engineer.runner import models, preflight
 from loop_engineer.runner.drive import drive
@@ -27,7 +31,7 @@ from loop_engineer.store import project
 from loop_engineer.store.journal import Journal
 from loop_engineer.store.paths import Folder
 
-__all__ = ["Options", "apply", "clean", "drive", "plan_text", "run_plan", "undo"]
+__all__ = ["Options", "Ready", "apply", "clean", "drive", "plan_text", "run_plan", "undo"]
 
 _LAUNCHING = threading.Lock()  # a server's second request sees the first one's runner
 
@@ -36,6 +40,7 @@ class Started(Struct):
     loop: str | None  # None for a dry run
     plan: RunPlan | None
     headless: bool = True  # if not, it waits for its host
+    batch: str | None = None  # in place of a loop
 
 
 def start(root: Path, request: Request) -> Started:
@@ -57,11 +62,19 @@ def new(request: Request, cwd: Path) -> Ready:
     request = _absolute(request, cwd)
     if request.follow is not None:  # with the same providers and limits
         request = request.over(follow.ended_loop(root_for(cwd), request.follow).run_options)
+    if request.each or request.pr:
+        if request.git is False:
+            raise UserError(f"{'--each' if request.each else '--pr'} needs commits, so --git no cannot go with it.")
+        request = replace(request, git=True)
+    if request.jobs and not request.each:
+        raise UserError("--jobs says how many loops of --each run at a time. Add --each, or leave it out.")
     prepared = prepare(request, cwd)
-    given, root = prepared.loaded.config, prepared.root
-    chosen = resolve(request, root, given, models.assemble(given, root, request))
-    settings = replace(prepared.settings, reviewers=len(chosen.models.reviewers) or 1)
+    loaded, root, backlog = prepared.loaded, prepared.root, prepared.settings.backlog
+    team = models.assemble(loaded.config, root, request)
+    chosen = resolve(request, root, loaded, team, len(backlog.items) if backlog else 0)
     worktree = preflight.uses_worktree(prepared.root, chosen)
+    base = _base(root, request, worktree) if request.each or request.base is not None else None
+    settings = replace(prepared.settings, reviewers=len(chosen.models.reviewers) or 1, base=base)
     follow.check(prepared.root, settings.follows, worktree=worktree)
     return _checked(Ready(prepared.root, settings, request, chosen, worktree, prepared.warnings))
 
@@ -100,15 +113,17 @@ def begin(ready: Ready) -> Folder:
     folder = ready.resumes or loop.create(ready.root, ready.settings, ready.request.loop_id)
     if ready.resumes:
         loops.resume(folder, ready.request, ready.cwd)
-    chosen = ready.options
-    stored, sandbox = (
-        {**ready.request.stored, "picked": chosen.models.picked},
-        chosen.writable if chosen.sandbox == "ours" else None,
-    )
-    loop.record(
-        folder, RunConfigured(stored, sandbox), *(Warned(text, "provider") for text in billing_warnings(chosen.models))
-    )
+    warnings = (Warned(words, "provider") for words in billing_warnings(ready.options.models))
+    loop.record(folder, configured(ready), *warnings)
     return folder
+
+
+def configured(ready: Ready) -> RunConfigured:
+    chosen = ready.options
+    stored = {**ready.request.stored, "picked": chosen.models.picked}
+    if ready.request.each:  # the supervisor has settled the one, and sees to the other
+        stored |= {"sandbox": bool(chosen.sandbox), "pr": False}
+    return RunConfigured(stored, chosen.writable if chosen.sandbox == "ours" else None)
 
 
 def detach(folder: Folder) -> Path:
@@ -121,8 +136,24 @@ def _launch(ready: Ready) -> Started:
     plan = run_plan(ready)
     if ready.request.dry_run:
         return Started(None, plan)
+    if ready.request.each:
+        from loop_engineer.api import batches
+
+        batches.detach(batch := batches.begin(ready))
+        return Started(None, plan, batch=batch.id)
     detach(folder := begin(ready))
     return Started(folder.id, plan)
+
+
+def _base(root: Path, request: Request, worktree: bool) -> Base:
+    if not worktree or request.follow is not None:
+        flag = "--each" if request.each else "--base"
+        raise UserError(f"{flag} needs a git repository with a commit, and cannot go with --in-place or --follow.")
+    name = "HEAD" if request.base is None else request.base
+    if name.startswith("-") or not (commit := clones.commit_of(root, f"{name}^{{commit}}")):
+        raise UserError(f"--base {name!r} is not a branch, tag or commit of this repository.")
+    ref = text(attempt(root, "rev-parse", "--symbolic-full-name", name).stdout)
+    return Base((commit,), found[1] if (found := re.fullmatch(r"refs/(?:heads|remotes/[^/]+)/(.+)", ref)) else None)
 
 
 def _absolute(request: Request, cwd: Path) -> Request:
@@ -134,11 +165,15 @@ def _options(folder: Folder, state: State, request: Request) -> tuple[Options, l
     called = next((progress.provider for progress in state.steps.values() if progress.provider), None)
     picked = (state.run_options or {}).get("picked", called)  # format 1 stored none
     chosen = models.assemble(loaded.config, folder.root, request, str(picked) if picked else None)
-    return resolve(request, folder.root, loaded.config, chosen), loaded.warnings
+    return resolve(request, folder.root, loaded, chosen, len(state.settings.items)), loaded.warnings
 
 
 def _checked(ready: Ready) -> Ready:
     models.require(ready.options.models)
+    if ready.request.pr and not ready.settings.git:
+        raise UserError("This loop makes no commits, so it can have no pull request.")
+    if ready.request.pr:
+        pull_requests.forge_for(ready.root, ready.settings.backlog)
     if ready.worktree:
         preflight.refuse_checks_of_the_checkout(ready.root, ready.settings.checks)
     elif (holder := project.holder(ready.root)) and holder != (ready.resumes and ready.resumes.id):
@@ -146,10 +181,14 @@ def _checked(ready: Ready) -> Ready:
     return ready
 
 
+def log(words: str) -> None:
+    print(time.strftime("%H:%M:%S"), words, flush=True)
+
+
 def _detached(folder: Folder) -> int:
     state = Journal(folder).state
     chosen, _ = _options(folder, state, Request().over(state.run_options))
-    return drive(folder, chosen, lambda text: print(time.strftime("%H:%M:%S"), text, flush=True))
+    return drive(folder, chosen, log)
 
 
 if __name__ == "__main__":

@@ -21,7 +21,9 @@ KEYS: dict[str, tuple[str, ...]] = {
     ".aws": ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"),
     ".azure": ("AZURE_CLIENT_SECRET",),
     ".config/gcloud": ("GOOGLE_APPLICATION_CREDENTIALS",),
-    **dict.fromkeys((".kube", ".docker", ".gnupg", ".config/gh", ".config/glab-cli", ".git-credentials"), ()),
+    ".config/gh": ("GH_TOKEN", "GITHUB_TOKEN"),
+    ".config/glab-cli": ("GITLAB_TOKEN",),
+    **dict.fromkeys((".kube", ".docker", ".gnupg", ".git-credentials"), ()),
 }
 _SOCKETS = ("/run/docker.sock",)
 _ISOLATED = ("--ro-bind", "/", "/", "--dev", "/dev", "--unshare-pid", "--proc", "/proc", "--cap-drop", "ALL")

@@ -1,7 +1,7 @@
 """Draw loops in a terminal. Everything is `Text`, so that nobody's words are taken for markup."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from rich.console import Console, Group, RenderableType
@@ -13,7 +13,7 @@ from rich.text import Text
 from loop_engineer.api import Folder
 from loop_engineer.base.errors import UserError
 from loop_engineer.base.templates import line
-from loop_engineer.views import overview, status, timeline
+from loop_engineer.views import batches, overview, status, timeline
 from loop_engineer.views.model import tally
 
 _COLOURS = {
@@ -34,6 +34,17 @@ def show(folders: Sequence[Folder], watch: bool) -> None:
             time.sleep(1)
             view, any_live = _overview(folders)
             live.update(view, refresh=True)
+
+
+def show_batch(look: Callable[[], batches.Table], watch: bool) -> None:
+    table = look()
+    if watch:
+        with Live(auto_refresh=False, transient=True) as view:
+            while table.state == "running":
+                view.update(Text(batches.text(table)), refresh=True)
+                time.sleep(1)
+                table = look()
+    print(batches.text(table), end="")
 
 
 @contextmanager
@@ -83,7 +94,7 @@ def _overview(folders: Sequence[Folder]) -> tuple[RenderableType, bool]:
     in_full = [folder for folder in folders if not found[folder].outcome or len(folders) == 1]
     table = Table("Loop", "Outcome", "Verified", "Why", box=None, pad_edge=False)
     for one in (found[folder] for folder in folders if folder not in in_full):
-        verified = one.tally.removesuffix(" tasks verified")
+        verified = one.tally.removesuffix(" verified")
         table.add_row(Text(one.loop), _word(one.outcome or ""), verified, Text(line(one.reason or "")[:100]))
     parts: list[RenderableType] = [table] if table.rows else []
     for folder in in_full:

@@ -20,6 +20,7 @@ _MODULES = {
     "control": ("note", "gate", "steer", "plan", "approve", "answer", "cancel", "resume"),
     "show": ("status", "report", "log"),
     "changes": ("diff", "apply", "clean"),
+    "backlog": ("tasks", "pr"),
     "servers": ("gui", "mcp"),
 } | {name: (name,) for name in ("run", "config", "doctor", "demo", "file", "notify")}
 COMMANDS = {name: module for module, names in _MODULES.items() for name in names}
@@ -81,6 +82,9 @@ def _usage(error: click.ClickException) -> str:
 
 
 def _fail(error: UserError, argv: list[str]) -> NoReturn:
+    if not error.exit_code:  # there is nothing to do
+        print(json.dumps({"version": 1, "items": [], "reason": str(error)}) if "--json" in argv else error)
+        sys.exit(0)
     if "--json" in argv:
         print(json.dumps({"error": str(error)}))
     print(f"loop-engineer: {error}", file=sys.stderr)

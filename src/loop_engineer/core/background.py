@@ -40,7 +40,7 @@ def _relay(folder: Folder) -> None:
         child = start(sys.argv[3], folder, output)
     while child.poll() is None and not folder.runtime("mark").exists():
         time.sleep(0.02)
-    if child.poll() is not None and not Journal(folder).state.outcome:
+    if child.poll() and not (folder.journal.exists() and Journal(folder).state.outcome):
         raise UserError(f"The run of {folder.id} did not start: {log.read_text('utf-8', errors='replace')[-500:]}")
 
 

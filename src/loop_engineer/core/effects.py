@@ -1,9 +1,13 @@
 """Carry out one move on real files and processes, and report what was found. Nothing here decides."""
 
+import os
 from collections.abc import Callable
+from pathlib import Path
 from typing import assert_never
 
+from loop_engineer.base.errors import UserError
 from loop_engineer.engine import events as e
+from loop_engineer.engine import items
 from loop_engineer.engine.ownership import listed, owners
 from loop_engineer.engine.results import Texts
 from loop_engineer.engine.schedule import (
@@ -16,10 +20,12 @@ from loop_engineer.engine.schedule import (
     RunGate,
     Share,
     TakeSnapshot,
+    Tick,
 )
-from loop_engineer.engine.state import State
+from loop_engineer.engine.state import State, Task
+from loop_engineer.engine.types import Write
 from loop_engineer.git import lost_work, merge
-from loop_engineer.git.snapshot_store import store_of
+from loop_engineer.git.snapshot_store import Store, store_of
 from loop_engineer.git.snapshots import look
 from loop_engineer.memory import learnings, tool_guide
 from loop_engineer.store.paths import Folder
@@ -49,6 +55,8 @@ def perform(folder: Folder, state: State, move: Effect, stopped: Callable[[], bo
         case Restore():
             write = merge.restore(store, state.tree, state.tasks[move.task].kept_aside)
             return [look(store, state.snapshot, "loop"), e.Restored(move.task, write)]
+        case Tick():
+            return _tick(store, state, state.tasks[move.task])
         case MakeCommit():
             from loop_engineer.gates import delivery
 
@@ -65,6 +73,25 @@ def is_slow(state: State, move: Effect) -> bool:
     """With no command to run and nothing to fetch, a gate is not worth a process."""
     busy = bool(state.checks) or state.detects_checks or "sources" in state.mode.gate
     return isinstance(move, MakeCommit | Deliver) or (isinstance(move, RunGate) and busy)
+
+
+def _tick(store: Store, state: State, task: Task) -> list[e.Event]:
+    from loop_engineer.backlog import lists
+
+    assert state.settings.backlog
+    path, problem = store.project / (source := state.settings.backlog.source), ""
+    try:
+        if state.worktree and not (path.exists() and path.resolve().is_relative_to(state.worktree.top)):
+            problem = "it is not among the files of the worktree"
+        elif lost := lists.tick(path, items.completed_by(state, task)):
+            problem = f"it no longer has {', '.join(item.id for item in lost)}"
+    except (UserError, OSError) as error:
+        problem = str(error).rstrip(".")
+    seen = look(store, state.snapshot, "loop")
+    own = tuple(name for name in seen.changed if store.file(name) == Path(os.path.normpath(path)))
+    others = [e.SnapshotTaken(seen.snapshot, rest)] if (rest := tuple(set(seen.changed) - set(own))) else []
+    ticked = e.Ticked(task.id, Write(state.tree, seen.snapshot.tree, own) if own else None)
+    return [seen, *others, ticked, *([e.Warned(f"{source} was not ticked: {problem}.", "files")] if problem else [])]
 
 
 def _close_wave(folder: Folder, state: State) -> e.WaveClosed:

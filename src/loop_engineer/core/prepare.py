@@ -4,6 +4,7 @@ Flags come first, then a `.loop` file, then the config, then the project's files
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -14,9 +15,10 @@ from loop_engineer.base import files
 from loop_engineer.base.errors import UserError
 from loop_engineer.base.templates import printable
 from loop_engineer.checks import detect, validate
+from loop_engineer.engine import limits
 from loop_engineer.engine.modes import MODES
 from loop_engineer.engine.ownership import inside, is_ours
-from loop_engineer.engine.settings import Check, Depth, Settings
+from loop_engineer.engine.settings import Backlog, Check, Depth, Settings
 from loop_engineer.git.command import repository
 from loop_engineer.memory import tool_guide
 from loop_engineer.request import Request
@@ -50,6 +52,11 @@ def prepare(request: Request, cwd: Path) -> Prepared:
         raise UserError(f"--git yes needs a git repository, and {root} is in none. Run `git init`, or use --git no.")
     loaded = config.load(root, cwd / request.config if request.config else None)
     workflow, mode = loaded.config.workflow, request.mode or "build"
+    backlog = _backlog(request, root, cwd)
+    if backlog and request.goal is None and request.goal_file is None:
+        request = replace(
+            request, goal=f"Complete the {'chosen' if request.only else 'open'} items of {backlog.source}."
+        )
     if (request.goal is None) == (request.goal_file is None):
         raise UserError("Give the goal once: --goal TEXT or --goal-file FILE.")
     goal_file = None if request.goal_file is None else cwd / request.goal_file
@@ -67,6 +74,9 @@ def prepare(request: Request, cwd: Path) -> Prepared:
     detected = usual_checks and not named
     checks = detect.detect(root) if detected else named_checks(named, loaded.config)
     usual = loaded.config.quality_gates.block_severities
+    turns = workflow.max_turns
+    if backlog and not request.each and "workflow.max_turns" not in loaded.given:
+        turns = max(turns, limits.for_items(len(backlog.items))[0])
     settings = Settings(
         goal=_goal(request, goal_file),
         mode=mode,
@@ -79,7 +89,7 @@ def prepare(request: Request, cwd: Path) -> Prepared:
         check_timeout=request.check_timeout or workflow.check_timeout_seconds,
         researchers=request.researchers or workflow.researchers,
         scout=not tool_guide.is_fresh(root),
-        max_turns=request.max_turns or workflow.max_turns,
+        max_turns=request.max_turns or turns,
         max_attempts=workflow.max_cycles,
         stop_on_no_progress=workflow.stop_on_no_progress,
         block_severities=usual if request.block_severities is None else request.block_severities,
@@ -87,11 +97,32 @@ def prepare(request: Request, cwd: Path) -> Prepared:
         allow_old_failures=request.allow_old_failures,
         approve_plan=request.approve_plan,
         follows=follows,
+        backlog=backlog,
     )
     warnings = [*loaded.warnings, *filter(None, (validate.obstacle(check, root) for check in checks))]
+    warnings += _is_a_list(settings.goal, request.goal_file) if goal_file and not backlog else ()
     if contract:
         return Prepared(root, contract.bind(settings, request.max_turns), loaded, warnings + contract.warnings)
     return Prepared(root, settings, loaded, warnings)
+
+
+def _backlog(request: Request, root: Path, cwd: Path) -> Backlog | None:
+    if request.tasks is None:
+        if request.only or request.each:
+            raise UserError(f"{'--only' if request.only else '--each'} needs a list. Give --tasks SOURCE.")
+        return None
+    from loop_engineer.backlog import lists
+
+    return lists.chosen(lists.read(request.tasks, root, cwd), request.only)
+
+
+def _is_a_list(goal: str, name: str | None) -> list[str]:
+    from loop_engineer.backlog import lists
+
+    with suppress(UserError):
+        if (count := sum(entry.item.open for entry in lists.parse(goal, ""))) > 1:
+            return [f"{name} is taken as prose. To have each of its {count} open items counted, give it to --tasks."]
+    return []
 
 
 def _depth(request: Request, configured: Depth) -> Depth:
@@ -108,6 +139,8 @@ def _contract(path: Path | None, root: Path) -> "Contract | None":
 
 
 def _goal(request: Request, file: Path | None) -> str:
+    if file and file.suffix.lower() in (".json", ".jsonl") and file.is_file() and file.stat().st_size > MAX_GOAL:
+        raise UserError(f"{request.goal_file} is over the limit of 100 KB. If it is a task list, give it to --tasks.")
     goal = files.read_text(file, MAX_GOAL, request.goal_file) if file else request.goal or ""
     if not (goal := _text(goal, "The goal")):
         raise UserError("The goal is empty. Say what you want done.")

@@ -195,6 +195,19 @@ class Committed(_Event, frozen=True):
     commit: Commit
 
 
+class Ticked(_Event, frozen=True):
+    """The items that a verified task completed are ticked in their file; with no `write`, nothing changed."""
+
+    task: str
+    write: Write | None = None
+
+
+class Published(_Event, frozen=True):
+    """The loop's pull request is opened or brought up to date."""
+
+    url: str
+
+
 class Reopened(_Event, frozen=True):
     """A verified task goes back to its writer, since a hook refused its commit."""
 
@@ -320,11 +333,11 @@ class TimeUsed(_Event, frozen=True, tag="Ran"):
 
 
 _OfSteps = ResearchAsked | WaveOpened | StepRetried | StepsDispatched | Noted | Answered | Rejected | WaveClosed
-_OfFiles = SnapshotTaken | UnownedTestChanges | Gated | Reverted | Restored | Committed | Delivered
+_OfFiles = Ticked | SnapshotTaken | UnownedTestChanges | Gated | Reverted | Restored | Committed | Delivered
 _OfTasks = (
     Planned | Batched | Moved | TaskRejected | ReviewInvalidated | BatchSplit | TaskFinished | Reopened | GroupClosed
 )
 _OfLoop = Created | Learned | Shared | Reviewed | FinalFailed | Warned | Halted | Ended | Paused | Resumed | Steered
 _OfRunner = RunConfigured | WorktreeMade | Applying | Applied | Unapplied | Called | Spent | TimeUsed
-_OfUser = Asked | Replied | Amended
+_OfUser = Asked | Replied | Amended | Published
 Event = _OfUser | _OfSteps | _OfFiles | _OfTasks | _OfLoop | _OfRunner

@@ -54,6 +54,11 @@ class FailedCall(NamedTuple):
         return {"limit": "at a usage limit", "outage": "out of reach"}.get(self.kind, "failing")
 
 
+def for_items(count: int) -> tuple[int, float, float]:
+    """The turns, minutes and dollars that a list of that length gets, where they are more than the usual defaults."""
+    return 10 + 2 * count, 30 * count, 3 * count
+
+
 def reached(limits: Limits, dollars: float, seconds: float) -> Stop | None:
     if dollars >= limits.max_cost:
         spent = f"The limit of ${limits.max_cost:g} is spent (${dollars:.2f})"

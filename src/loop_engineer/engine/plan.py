@@ -7,7 +7,7 @@ from graphlib import CycleError, TopologicalSorter
 
 from msgspec.structs import replace
 
-from loop_engineer.engine import changed_tests
+from loop_engineer.engine import changed_tests, items
 from loop_engineer.engine.events import Planned
 from loop_engineer.engine.ownership import inside, is_ours
 from loop_engineer.engine.results import Declaration, Plan, PlannedTask, Result, Texts, Unusable, Verdict, Writing
@@ -100,11 +100,14 @@ def _addition(state: State, tasks: tuple[PlannedTask, ...], root: str) -> tuple[
         for need in map(_id, task.needs):
             if group_of.get(need, task.group) >= task.group:
                 raise Unusable(f"{id} needs {need[:40]}, which is not the id of a task in an earlier group")
-    return tuple(_tidied(state, new, root).values())
+    tidy = _ordered(items.fitted(state, _tidied(state, new, root)))
+    if items.unplanned(state) and not any(task.items for task in tidy.values()):
+        raise Unusable("no task has `items`, the ids of the list's items that it completes")
+    return tuple(tidy.values())
 
 
 def _revision(state: State, tasks: tuple[PlannedTask, ...], root: str) -> tuple[PlannedTask, ...]:
-    """Tasks in place of the unfinished ones, each with its id. One that needs another moves to a group after it."""
+    """Tasks in place of the unfinished ones, each with its id."""
     listed: dict[str, PlannedTask] = {}
     count = len(state.tasks)
     for task in tasks:
@@ -120,20 +123,26 @@ def _revision(state: State, tasks: tuple[PlannedTask, ...], root: str) -> tuple[
             raise Unusable(f"{old.id} was dropped. To have it again, list it with no id")
         if listed.pop(old.id) != old.plan:
             raise Unusable(f"{old.id} is verified, so it cannot change. Add a new task for that")
+    listed = items.fitted(state, listed, left_out(state, ()))
     verified = {task.id for task in state.wanted if task.state == "verified"}
-    if not listed and not verified:
+    if not listed and not verified and not items.unplanned(state):
         raise Unusable("no task would be left. Keep one, or cancel the loop")
     for id, task in listed.items():
         if lost := next((need for need in task.needs if need not in listed and need not in verified), None):
             raise Unusable(f"{id} needs {lost[:40]}, which is {'left out' if lost in state.tasks else 'no task'}")
+    return tuple(replace(task, id=id) for id, task in _ordered(listed).items())
+
+
+def _ordered(listed: dict[str, PlannedTask]) -> dict[str, PlannedTask]:
+    """A task moves to a group after those that it needs."""
     needs = {id: [need for need in task.needs if need in listed] for id, task in listed.items()}
     try:
         for id in TopologicalSorter(needs).static_order():
             group = max([1, listed[id].group, *(listed[need].group + 1 for need in needs[id])])
-            listed[id] = replace(listed[id], group=group, id=id)
+            listed[id] = replace(listed[id], group=group)
     except CycleError as cycle:
         raise Unusable(f"the tasks need each other in a cycle: {' needs '.join(reversed(cycle.args[1]))}") from cycle
-    return tuple(listed.values())
+    return listed
 
 
 def _tidied(state: State, tasks: dict[str, PlannedTask], root: str) -> dict[str, PlannedTask]:

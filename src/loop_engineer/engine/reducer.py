@@ -102,6 +102,11 @@ def apply(state: State, event: e.Event, at: float) -> None:
                 state.reference_stale = bool(state.baseline)
         case e.Committed():
             state.tasks[event.task].commit = event.commit
+        case e.Ticked():
+            state.tasks[event.task].ticked, state.tasks[event.task].tick = True, event.write
+            state.verified_tree = state.tree
+        case e.Published():
+            state.pull_request, state.published = event.url, True
         case e.Reopened():
             task, state.reviewed = state.tasks[event.task], False
             task.state, task.stage, task.commit = "running", "work", None
@@ -330,7 +335,7 @@ def _reverted(state: State, task: Task, event: e.Reverted) -> None:
 
 
 def _resumed(state: State, event: e.Resumed) -> None:
-    state.max_turns = event.max_turns
+    state.max_turns, state.published = event.max_turns, False
     # A reply leaves the loop with whoever drove it. A resume may come from a host.
     state.unattended = bool(state.worktree) or (state.unattended and not event.retries)
     for progress in state.open_steps:

@@ -31,6 +31,7 @@ class PlannedTask(Struct, frozen=True, omit_defaults=True):
     proof: ProofKind | None = None  # how it shows that it works; only "tests" demands anything
     research: bool = False  # these two count at depth auto
     audit: bool = False
+    items: Texts = ()  # of the task list, by id
     id: str = ""  # in a revised plan, the task that this one is
 
 

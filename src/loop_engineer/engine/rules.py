@@ -35,7 +35,7 @@ def is_final_review(state: State, step: Step) -> bool:
     return (
         step.stage == "final"
         or step.whole
-        or (step.stage, state.settings.depth, len(state.tasks)) == ("verify", "lean", 1)
+        or ((step.stage, state.settings.depth, len(state.tasks)) == ("verify", "lean", 1) and not state.settings.items)
     )
 
 

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from loop_engineer.engine import events as e
-from loop_engineer.engine import stages
+from loop_engineer.engine import items, stages
 from loop_engineer.engine.modes import Stage
 from loop_engineer.engine.outcome import caveats
 from loop_engineer.engine.ownership import overlap
@@ -56,6 +56,10 @@ class Restore(_Move, frozen=True):
     task: str
 
 
+class Tick(_Move, frozen=True):
+    task: str
+
+
 class MakeCommit(_Move, frozen=True):
     task: str
 
@@ -64,7 +68,7 @@ class Deliver(_Move, frozen=True):
     """See that what leaves the loop's folder is what the final gate checked."""
 
 
-Effect = Deliver | TakeSnapshot | CloseWave | Share | RunGate | Revert | Restore | MakeCommit
+Effect = Deliver | TakeSnapshot | CloseWave | Share | RunGate | Revert | Restore | Tick | MakeCommit
 Move = Record | Wait | Effect
 Wanted = tuple[Stage, str | None, int]  # stage, task, index
 
@@ -81,7 +85,7 @@ def next_move(state: State, width: int = DEFAULT_WIDTH, *, fresh: bool = True) -
     move = halt or _upkeep(state) or _start(state, width) or _tasks(state, width) or _finish(state, width)
     # A change since the last snapshot may call for another move.
     final = isinstance(move, Record) and isinstance(move.events[0], e.WaveOpened | e.Ended)
-    return TakeSnapshot() if not fresh and (final or isinstance(move, Revert | Restore)) else move
+    return TakeSnapshot() if not fresh and (final or isinstance(move, Revert | Restore | Tick)) else move
 
 
 def _ended(outcome: Outcome, reason: str) -> Record:
@@ -91,10 +95,13 @@ def _ended(outcome: Outcome, reason: str) -> Record:
 def _upkeep(state: State) -> Move | None:
     if state.baseline is None:
         return RunGate("baseline")
+    backlog = state.settings.backlog
     for task in state.tasks.values():
         if task.revert_due:
             return Revert(task.id)
-        if task.state == "verified" and state.settings.git and task.files and not task.commit:
+        if task.state == "verified" and task.plan.items and not task.ticked and backlog and backlog.ticks:
+            return Tick(task.id)
+        if task.state == "verified" and state.settings.git and (task.files or task.tick) and not task.commit:
             return MakeCommit(task.id)
     for group in sorted({task.plan.group for task in state.tasks.values()} - state.closed_groups):
         if not any(task.unfinished for task in state.tasks.values() if task.plan.group == group):
@@ -113,7 +120,10 @@ def _close_group(state: State, group: int) -> tuple[e.Event, ...]:
 def _start(state: State, width: int) -> Move | None:
     if state.plan_question:
         return _waits_for_user(state)
-    if not state.plan_due or any(task.state == "running" and task.stage in stages.JUDGING for task in state.wanted):
+    due_anyway = not any(task.unfinished for task in state.tasks.values()) and items.unplanned(state)
+    if not (state.plan_due or due_anyway) or any(
+        task.state == "running" and task.stage in stages.JUDGING for task in state.wanted
+    ):
         return None
     steps = stages.start_up(state.settings, len(state.research_asked))
     opened = {(progress.step.stage, progress.step.index) for progress in state.steps.values()}
@@ -182,6 +192,8 @@ def _finish(state: State, width: int) -> Move:
         first = next((task for task in missed if task.state == "skipped"), missed[0])
         count = f"{len(state.wanted) - len(missed)} of {len(state.wanted)} tasks verified"
         return _end(state, "partial", f"{count}. {first.id} was {first.state}: {first.reason}")
+    if left := items.unfinished(state):
+        return _end(state, "partial", f"These items need one that you dropped: {', '.join(left[:10])}.")
     if not state.reviewed:
         return _wave(state, [("final", None, index) for index in range(state.settings.reviewers)], width)
     if state.mode.writes and (state.settings.git or state.worktree) and not state.delivery:
@@ -219,7 +231,7 @@ def _wave(state: State, wanted: list[Wanted], width: int) -> Record:
         wanted = [*wanted, ("remember", None, 0)]
     mode = state.settings.mode
     # Short of full depth, the verifier of a plan's only task gives the final review too.
-    alone = state.settings.depth != "full" and len(state.wanted) == 1
+    alone = state.settings.depth != "full" and len(state.wanted) == 1 and not items.unplanned(state)
     steps = (
         Step(
             id,

@@ -53,6 +53,35 @@ class Followed(Struct, frozen=True):
     account: str  # its goal, outcome and tasks, in short
 
 
+class Item(Struct, frozen=True, omit_defaults=True):
+    """An entry of a task list."""
+
+    id: str
+    title: str
+    text: str = ""
+    needs: tuple[str, ...] = ()
+    open: bool = True
+    url: str = ""  # of an issue
+    by_position: bool = False  # it has no id of its own
+
+
+class Backlog(Struct, frozen=True):
+    """What a loop took from a task list."""
+
+    source: str  # a file, relative to the project if it lies in it; or as it was typed
+    items: tuple[Item, ...]  # each needs only others of these
+    is_file: bool = False
+    ticks: bool = False
+    batch: str | None = None  # in a batch a loop has one item, which is its goal
+
+
+class Base(Struct, frozen=True):
+    """What a worktree starts from, in place of the user's files."""
+
+    commits: tuple[str, ...]  # merged, if there are several
+    branch: str | None  # which a pull request targets
+
+
 class Settings(Struct, frozen=True):
     goal: str
     mode: Mode = "build"
@@ -77,3 +106,10 @@ class Settings(Struct, frozen=True):
     allow_old_failures: bool = False
     approve_plan: bool = False
     follows: Followed | None = None
+    backlog: Backlog | None = None
+    base: Base | None = None
+
+    @property
+    def items(self) -> tuple[Item, ...]:
+        """Those that the planner has to claim."""
+        return self.backlog.items if self.backlog and not self.backlog.batch else ()

@@ -84,6 +84,8 @@ class Task(Struct):
     answers: list[tuple[str, str]] = []  # each question, with the user's answer
     revised: bool = False  # its plan changed after it had begun, and no work has been offered since
     dropped_by_user: bool = False
+    ticked: bool = False
+    tick: Write | None = None
 
     @property
     def evidence(self) -> Evidence:
@@ -173,6 +175,8 @@ class State(Struct):
     worktree: Worktree | None = None
     applying: Applying | None = None  # begun, and not finished
     applies: list[tuple[Applying | None, Applied]] = []  # the first release kept nothing to undo one with
+    pull_request: str | None = None
+    published: bool = False  # and it has not been resumed since
     run_seconds: float = 0
     unattended: bool = False  # it moves only while a `run` drives it
     worked: float = 0  # seconds
@@ -248,6 +252,10 @@ class State(Struct):
     @property
     def files(self) -> set[str]:
         return {path for task in self.tasks.values() for path in task.files}
+
+    @property
+    def ticked_files(self) -> set[str]:
+        return {path for task in self.tasks.values() if task.tick for path in task.tick.files}
 
     def results(self, shape: type[R], task: str | None = None, stage: Stage | None = None) -> list[R]:
         """The results of one shape, oldest first; of one task or stage, if given."""

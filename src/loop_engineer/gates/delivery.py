@@ -31,7 +31,8 @@ def commit_task(folder: Folder, state: State, task: Task, stopped: Stopped) -> l
     tasks = [*(one for one in earlier if one.commit and one.commit.problem), task]
     writes = [write for one in tasks for write in one.writes]
     formatted = (state.check_outputs - state.unowned - set(before.changed)).intersection(task.files)
-    writes += [Write(task.writes[-1].after, state.tree, tuple(sorted(formatted)))]
+    writes += [Write(task.writes[-1].after, state.tree, tuple(sorted(formatted)))] if formatted else []
+    writes += [one.tick for one in tasks if one.tick and not _uncommitted_lists(store, state)]
     proposed = next((one.commit_message for one in reversed(state.writings(task.id)) if one.commit_message), "")
     refused = any("commit" in failure.reminders for failure in task.failures)
     typed = messages.is_conventional(messages.recent(store.project)) or (refused and not proposed)
@@ -78,6 +79,12 @@ def _order(folder: Folder, state: State, writes: Sequence[Write], message: str, 
     )
 
 
+def _uncommitted_lists(store: Store, state: State) -> set[str]:
+    """Where the user has not committed their task list, its ticks are not committed either."""
+    assert state.first
+    return state.ticked_files - committed.as_committed(store, state.first.tree, state.first.head, state.ticked_files)
+
+
 def _published(store: Store, state: State) -> Iterator[e.Event]:
     if not (own := state.worktree):
         return
@@ -89,7 +96,10 @@ def _published(store: Store, state: State) -> Iterator[e.Event]:
 def _commit_the_rest(folder: Folder, state: State, change: changes.Change, now: Snapshot, stopped: Stopped) -> Commit:
     """What no one task owns, what a check rebuilt, and what is too large for a snapshot."""
     store = store_of(folder, state)
-    bases = dict.fromkeys(store.changed(change.before, change.after), change.before)
+    paths = set(store.changed(change.before, change.after)) - _uncommitted_lists(store, state)
+    bases = dict.fromkeys(
+        paths - (state.ticked_files and state.ticked_files - commits.uncommitted(store)), change.before
+    )
     for task in sorted(state.tasks.values(), key=lambda task: task.plan.group):
         if task.commit and not task.commit.problem:
             bases |= {path: task.writes[-1].after for path in task.files if path in bases}

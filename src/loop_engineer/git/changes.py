@@ -61,7 +61,7 @@ def at(store: Store, state: State, now: Snapshot, tasks: Collection[Task], *, on
     first, paths = state.first.tree, set(snapshots.changed(store, state.first, now))
     target: merge.Entries = {}
     if not state.worktree:
-        paths &= state.files.union(state.unclosed)
+        paths &= state.files.union(state.unclosed, state.ticked_files)
     else:
         source = store if store.project.is_dir() else store._replace(project=store.origin or store.project)
         outputs = (paths & state.check_outputs) - state.files - state.unowned

@@ -10,6 +10,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from loop_engineer.base.errors import UserError
+from loop_engineer.engine.settings import Base
 from loop_engineer.engine.types import Inherited, Worktree
 from loop_engineer.git import clones, dependencies, merge, snapshots
 from loop_engineer.git.command import attempt, git, ignored, repository, text
@@ -23,8 +25,8 @@ def is_possible(root: Path) -> bool:
     return bool(repo and repo.head and not (repo.prefix and ignored(repo.top, [repo.prefix.rstrip("/")])))
 
 
-def make(root: Path, id: str, checkout: Store, earlier: Handover | None = None) -> Worktree:
-    """A checkout of HEAD on a new branch, with the user's uncommitted edits on top; or an earlier loop's result."""
+def make(root: Path, id: str, checkout: Store, earlier: Handover | None = None, base: Base | None = None) -> Worktree:
+    """A checkout of HEAD on a new branch, with the user's uncommitted edits; or of an earlier result or a base."""
     repo = repository(root)
     assert repo and repo.head
     taken = text(
@@ -36,8 +38,11 @@ def make(root: Path, id: str, checkout: Store, earlier: Handover | None = None) 
     name = next(n for n in names if f"refs/heads/{stem}/{n}" not in taken and not (_shelf(root) / n).exists())
     top, branch = _shelf(root) / name, f"{stem}/{name}"
     head, branch = (earlier.head, earlier.branch or branch) if earlier else (repo.head, branch)
-    clones.make(repo._replace(head=head), top, branch)
+    clones.make(repo._replace(head=base.commits[0] if base else head), top, branch)
     (top / repo.prefix).mkdir(parents=True, exist_ok=True)
+    if base:
+        git(root, "update-ref", f"refs/heads/{branch}", base.commits[0])
+        return Worktree(str(top), str(top / repo.prefix), branch, _merged(root, top, branch, base))
     ours = Store(top / repo.prefix, checkout.path, origin=root)
     wanted, present = snapshots.take(checkout), snapshots.take(ours)
     lender, copied = checkout, set(wanted.left_out)
@@ -59,6 +64,28 @@ def make(root: Path, id: str, checkout: Store, earlier: Handover | None = None) 
         return made
     inherited = Inherited(earlier.change.before, tuple(earlier.change.named))
     return replace(made, base=earlier.worktree.base, inherited=inherited)
+
+
+def _merged(root: Path, top: Path, branch: str, base: Base) -> str:
+    for commit in base.commits[1:]:
+        if (
+            done := attempt(
+                top,
+                "-c",
+                f"core.hooksPath={os.devnull}",
+                "merge",
+                "--ff",
+                "--no-edit",
+                "-m",
+                "Merge the work that this needs",
+                commit,
+            )
+        ).code:
+            shutil.rmtree(top)
+            attempt(root, "branch", "-D", branch)
+            raise UserError(f"The branches that it needs cannot be merged: {text(done.stdout + done.stderr)[-300:]}")
+    clones.publish(top, root, branch)
+    return text(git(top, "rev-parse", "HEAD"))
 
 
 def environment(worktree: Worktree | None, env: Mapping[str, str]) -> Mapping[str, str]:

@@ -10,8 +10,9 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from loop_engineer import api
-from loop_engineer.api import Folder, Request, loops, notifications, plans, projects, runs
+from loop_engineer.api import Folder, Request, batches, loops, notifications, plans, projects, runs
 from loop_engineer.base.errors import UserError
+from loop_engineer.views import batches as tables
 from loop_engineer.views import overview, report, status
 from loop_engineer.web.server import Dashboard
 
@@ -43,7 +44,11 @@ def loop_list(project: str) -> object:
 
 
 def loop_status(project: str, loop: str) -> object:
-    return status.current(_folder(project, loop))
+    return (
+        tables.table(batch)
+        if (batch := projects.batch(loop, _root(project)))
+        else status.current(_folder(project, loop))
+    )
 
 
 def loop_tail(project: str, loop: str, count: Annotated[int, Field(ge=1, le=200)] = 10) -> object:
@@ -75,7 +80,15 @@ def loop_answer(project: str, loop: str, question: str, text: str) -> object:
 
 
 def loop_cancel(project: str, loop: str) -> object:
-    return loops.cancel(_folder(project, loop))
+    return (
+        batches.cancel(batch)
+        if (batch := projects.batch(loop, _root(project)))
+        else loops.cancel(_folder(project, loop))
+    )
+
+
+def loop_pr(project: str, loop: str, draft: bool = False) -> object:
+    return {"url": batches.propose(_folder(project, loop), draft=draft)}
 
 
 @_taking("resume")
@@ -117,6 +130,7 @@ ACTING = (
     loop_approve,
     loop_answer,
     loop_cancel,
+    loop_pr,
     loop_resume,
     loop_dashboard,
     loop_notify,

@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 
 import msgspec
@@ -16,6 +16,7 @@ from loop_engineer.engine.liveness import STUCK_SECONDS, is_stuck
 from loop_engineer.engine.settings import SUCCESS
 from loop_engineer.engine.state import State
 from loop_engineer.notify import channel_file, send
+from loop_engineer.notify.channel_file import Channel
 from loop_engineer.notify.send import Message, Tone
 from loop_engineer.store.paths import Folder
 from loop_engineer.views.model import moment
@@ -48,15 +49,28 @@ def waiting(folder: Folder, state: State, why: str) -> None:
     _tell(folder, state, news, always=True)
 
 
+def batch_ended(title: str, lines: Sequence[str], tone: Tone) -> None:
+    try:
+        message = Message(title, "\n".join(map(_short, lines)), tone)
+        channels = [channel for channel in channel_file.load() if channel.enabled]
+        _deliver(channels, [message], time.monotonic() + send.SECONDS)
+    except Exception as error:
+        _warn(str(error))
+
+
+def _deliver(channels: list[Channel], messages: list[Message], deadline: float) -> None:
+    for delivery in send.send(channels, messages, deadline):
+        if delivery.problem:
+            _warn(f"{delivery.channel}: {delivery.problem}")
+
+
 def _tell(folder: Folder, state: State, news: Callable[[], News], always: bool = False) -> None:
     deadline = time.monotonic() + send.SECONDS
     try:
         if not (stored := channel_file.load()) or not folder.journal.exists():
             return
         messages = _claim(folder, state, dict(news()), always)
-        for delivery in send.send([channel for channel in stored if channel.enabled], messages, deadline):
-            if delivery.problem:
-                _warn(f"{delivery.channel}: {delivery.problem}")
+        _deliver([channel for channel in stored if channel.enabled], messages, deadline)
     except Exception as error:
         _warn(str(error))
 
@@ -94,6 +108,8 @@ def _news(folder: Folder, state: State) -> News:
         if one.kind == "question":
             how = f'`loop-engineer answer {folder.id} {one.id} "..."`. {one.text}'
         yield f"question {one.id}", _message(folder, state, f"question {one.id}", "warning", how)
+    if state.settings.backlog and state.settings.backlog.batch:  # the batch sums up
+        return
     if outcome := state.outcome:
         tone: Tone = "success" if outcome in SUCCESS else "warning" if outcome == "cancelled" else "failure"
         yield f"end {outcome} {len(state.steps)}", _message(folder, state, outcome, tone, state.reason or "")

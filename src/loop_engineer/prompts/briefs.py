@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from loop_engineer.base import files, templates
 from loop_engineer.base.data import role
-from loop_engineer.engine import changed_tests, gate_rules, outcome, rules, stages
+from loop_engineer.engine import changed_tests, gate_rules, items, outcome, rules, stages
 from loop_engineer.engine.results import Audit, Research, Work, Writing
 from loop_engineer.engine.settings import MAX_PLAN, MAX_SPECIALISTS
 from loop_engineer.engine.stages import REVIEWS
@@ -94,6 +94,10 @@ def write(folder: Folder, state: State, step: Step, audience: Audience, material
         "is_audited": bool(task and "audit" in stages.of_task(state.settings, task.plan)),
         "earlier_report": follows and name(Folder(folder.root, follows.loop).path / "REPORT.md"),
         "may_run": stages.rights(step.stage, state.settings).shell,
+        "list_file": _list_file(folder, state),
+        "own_items": [item for item in state.settings.items if task and item.id in task.plan.items],
+        "open_items": items.unplanned(state) if step.stage == "plan" else [],
+        "offered": items.OFFERED,
         "decided": _decided(state, task),
         "to_revise": _to_revise(state) if step.stage == "plan" else "",
         "changed_tests": _changed_tests(state, task) if task and step.stage in REVIEWS else [],
@@ -114,6 +118,13 @@ def write(folder: Folder, state: State, step: Step, audience: Audience, material
     for part, text in cut.items():
         attach(f".{part}.txt", text)
     files.write(folder.step_file(step, ".md"), brief)
+
+
+def _list_file(folder: Folder, state: State) -> str | None:
+    if not (backlog := state.settings.backlog) or not backlog.is_file:
+        return None
+    absent = state.worktree and not Path(state.worktree.project, backlog.source).exists()
+    return (folder.root / backlog.source).as_posix() if absent else backlog.source
 
 
 def _decided(state: State, task: Task | None) -> list[str]:

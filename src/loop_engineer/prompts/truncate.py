@@ -8,7 +8,7 @@ MAX_BRIEF = 12_000
 MAX_LINE = 1900  # some hosts cut longer lines
 MAX_LINES = 480  # and others longer files
 # In a crowded brief, the parts that say what to do get more of the room.
-_SHARES = {"task": 3, "plan": 4, "goal": 2, "steering": 2, "failure": 2, "memory": 2}
+_SHARES = {"task": 3, "plan": 4, "items": 4, "goal": 2, "steering": 2, "failure": 2, "memory": 2}
 _SLOT = "\0"  # in no template, and in no text that a template shows outside `fit`
 _PIECE = re.compile(rf".{{1,{MAX_LINE - 1}}}(?: |$)|.{{{MAX_LINE}}}")
 

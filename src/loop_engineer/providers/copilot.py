@@ -73,7 +73,7 @@ PROVIDER = Provider(
     "copilot",
     launch,
     read,
-    login_hint="Run `copilot login`.",
+    login_hint="Run `copilot login`. In the sandbox, the login of `gh` is hidden, but COPILOT_GITHUB_TOKEN is not.",
     key_variables=("COPILOT_PROVIDER_API_KEY",),
     takes_effort=True,
     describe=describe,

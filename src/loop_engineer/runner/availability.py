@@ -1,4 +1,4 @@
-"""Which providers can be called now. All of a run's steps share what one of them has found out."""
+"""Which providers can be called now. A run's steps, and a batch's loops, share what one of them has found out."""
 
 import threading
 import time
@@ -7,10 +7,12 @@ from collections.abc import Sequence
 
 from loop_engineer.engine.limits import FailedCall, Stop, after_failed_call
 from loop_engineer.runner.models import Spec
+from loop_engineer.store.batches import Batch
 
 
 class Availability:
-    def __init__(self, deadline: float) -> None:
+    def __init__(self, deadline: float, batch: Batch | None = None) -> None:
+        self._batch = batch
         self._deadline, self._lock = deadline, threading.Lock()  # on the monotonic clock
         self._until: dict[str, float] = {}
         self._waits: Counter[str] = Counter()
@@ -21,8 +23,16 @@ class Availability:
         """The first that can be called, or else the soonest, with the seconds until then."""
         with self._lock:
             if not (left := [spec for spec in specs if str(spec) not in self._lost]):
+                if self._batch:
+                    self._batch.halt(self._lost[str(specs[0])].reason)
                 return self._lost[str(specs[0])]
             now = time.monotonic()
+            for key in map(str, left):
+                if (
+                    self._batch
+                    and (seconds := self._batch.paused_for(key)) > max(0, self._until.get(key, 0) - now) + 0.1
+                ):
+                    self._until[key], self.why[key] = now + seconds, f"another loop of the batch could not call {key}"
             return min(((spec, max(0, self._until.get(str(spec), 0) - now)) for spec in left), key=lambda pair: pair[1])
 
     def answered(self, spec: Spec) -> None:
@@ -41,6 +51,8 @@ class Availability:
                 self._lost[key] = then
             else:
                 self._until[key] = now + (then or 0)
+                if self._batch and call.kind == "limit":
+                    self._batch.pause(key, then or 0)
 
 
 def time_in(seconds: float) -> str:

@@ -11,11 +11,12 @@ from pathlib import Path
 
 from loop_engineer.base import files, process
 from loop_engineer.base.errors import UserError
-from loop_engineer.base.files import locked
-from loop_engineer.core import loop
+from loop_engineer.base.files import is_held, locked
+from loop_engineer.core import loop, pull_requests
 from loop_engineer.engine import events as e
 from loop_engineer.engine.limits import Stop, reached
 from loop_engineer.engine.schedule import DEFAULT_WIDTH
+from loop_engineer.engine.state import State
 from loop_engineer.git import worktrees
 from loop_engineer.prompts.briefs import Audience
 from loop_engineer.runner import preflight, steps
@@ -23,6 +24,7 @@ from loop_engineer.runner.availability import Availability
 from loop_engineer.runner.options import Options
 from loop_engineer.runner.preflight import Env, Say
 from loop_engineer.runner.steps import RunContext
+from loop_engineer.store import batches
 from loop_engineer.store.journal import Journal, ended
 from loop_engineer.store.paths import WORKER, WORKERS_PROJECT, Folder
 from loop_engineer.views import timeline
@@ -34,7 +36,7 @@ _CANCELLED = Stop("cancelled", "Stopped by the user.")
 
 def drive(folder: Folder, options: Options, say: Say) -> int:
     """Drive a live loop to its outcome, and return the exit code."""
-    with locked(folder.runtime("runner"), timeout=1) as alone, _signals() as signalled:
+    with locked(folder.runtime("runner"), timeout=1) as alone, signals() as signalled:
         if not alone:
             raise UserError(f"Another `run` is driving {folder.id}. `loop-engineer status --watch` shows it.")
         mark = process.new_mark()
@@ -50,8 +52,21 @@ def drive(folder: Folder, options: Options, say: Say) -> int:
         run.book_time()
         status = loop.end(folder, stop.outcome, stop.reason, stop.limit) if stop else loop.end(folder)
         folder.runtime("mark").unlink(missing_ok=True)
-    worked = any(progress.result for progress in Journal(folder).state.steps.values())
+    state = Journal(folder).state
+    if options.pr and not stop and not _propose(folder, state, say):
+        return 1
+    worked = any(progress.result for progress in state.steps.values())
     return UNAVAILABLE if stop and stop.unavailable and not worked else EXIT_CODES.get(status.outcome or "", 1)
+
+
+def _propose(folder: Folder, state: State, say: Say) -> bool:
+    try:
+        if pull_requests.last_commit(state) and state.outcome != "cancelled":
+            say(f"Pull request: {pull_requests.publish(folder)}")
+    except UserError as error:
+        say(f"{error} To try again: loop-engineer pr {folder.id}")
+        return False
+    return True
 
 
 class _Run:
@@ -67,13 +82,16 @@ class _Run:
             self.folder, self.options, self.env, self.say, lambda: bool(self.interruption())
         ):
             return self.interruption() or Stop("blocked", reason)
-        worktree = Journal(self.folder).state.worktree
+        state = Journal(self.folder).state
+        worktree, batch = state.worktree, batches.holding(self.folder, state.settings)
+        batch = batch if batch and is_held(batch.runtime("runner")) else None  # else it was resumed by itself
         context = RunContext(
             folder=self.folder,
             options=self.options,
             workdir=Path(worktree.project) if worktree else self.folder.root,
             env=worktrees.environment(worktree, self.env),
-            availability=Availability(self.began + self.options.limits.max_minutes * 60),
+            availability=Availability(self.began + self.options.limits.max_minutes * 60, batch),
+            batch=batch,
             stopping=threading.Event(),
             say=self.say,
         )
@@ -95,7 +113,7 @@ class _Run:
             if answer.outcome:
                 return None
             due = [state.steps[step.id].step for step in answer.steps if step.id not in out.values()]
-            if due and (limit := reached(self.options.limits, state.cost, 0)):
+            if due and (limit := context.limit_of_cost(state)):
                 if not out:  # calls under way are paid for, so they may finish
                     return limit
             else:
@@ -126,7 +144,7 @@ class _Run:
 
 
 @contextmanager
-def _signals() -> Iterator[threading.Event]:
+def signals() -> Iterator[threading.Event]:
     signalled = threading.Event()
     numbers = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
     # Under `nohup`, a hang-up stays ignored.

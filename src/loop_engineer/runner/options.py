@@ -12,7 +12,7 @@ from loop_engineer.base import sandbox
 from loop_engineer.base.errors import UserError
 from loop_engineer.base.templates import render
 from loop_engineer.checks import validate
-from loop_engineer.config import Config
+from loop_engineer.config import Loaded
 from loop_engineer.engine import limits
 from loop_engineer.engine.limits import Limits
 from loop_engineer.engine.settings import Depth, Mode, Settings
@@ -30,18 +30,29 @@ class Options(NamedTuple):
     install: str
     sandbox: Literal["ours", "its own"] | None  # "its own" is each host's, on macOS
     writable: tuple[str, ...]
+    pr: bool
 
 
-def resolve(request: Request, root: Path, config: Config, models: Models) -> Options:
+def resolve(request: Request, root: Path, loaded: Loaded, models: Models, items: int = 0) -> Options:
+    """The default limits grow with the `items` of a list."""
+    config, (_, minutes, dollars) = loaded.config, limits.for_items(items)
     workflow, install = config.workflow, config.commands.install.strip()
+    wanted = config.sandbox.enabled if request.sandbox is None else request.sandbox
+    if request.each and request.sandbox is None and "sandbox.enabled" not in loaded.given:
+        wanted = not sandbox.obstacle()
     return Options(
         models=models,
         in_place=request.in_place,
-        limits=Limits(request.max_minutes or workflow.max_runtime_minutes, request.max_cost or workflow.max_cost_usd),
+        limits=Limits(
+            request.max_minutes
+            or max(workflow.max_runtime_minutes, minutes * ("workflow.max_runtime_minutes" not in loaded.given)),
+            request.max_cost or max(workflow.max_cost_usd, dollars * ("workflow.max_cost_usd" not in loaded.given)),
+        ),
         call_minutes=workflow.call_timeout_minutes,
         idle_minutes=workflow.idle_timeout_minutes,
+        pr=request.pr,
         install=install and validate.vetted(install),
-        sandbox=_sandbox(models) if (config.sandbox.enabled if request.sandbox is None else request.sandbox) else None,
+        sandbox=_sandbox(models) if wanted else None,
         writable=tuple(os.path.normpath(root / os.path.expanduser(path)) for path in config.sandbox.writable),
     )
 
@@ -92,6 +103,7 @@ class RunPlan(Struct, kw_only=True):
     sandbox: bool
     checks: list[str]
     limits: PlanLimits
+    items: int  # of a task list
     expected_calls: int  # for one task
     calls_per_task: int  # for each further one
     stops_at: str
@@ -121,6 +133,7 @@ def run_plan(ready: Ready) -> RunPlan:
             options.idle_minutes,
             settings.check_timeout,
         ),
+        items=len(settings.backlog.items) if settings.backlog else 0,
         expected_calls=limits.expected_calls(settings),
         calls_per_task=limits.expected_calls(settings, 3) - limits.expected_calls(settings, 2),
         stops_at=_stops_at(settings, options),

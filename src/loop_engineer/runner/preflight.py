@@ -72,7 +72,9 @@ def _supply(folder: Folder, state: State, options: Options, env: Env, say: Say, 
     earlier = None
     if follows := state.settings.follows:
         earlier = handover.find(before := Folder(folder.root, follows.loop), Journal(before).state)
-    worktree = state.worktree or worktrees.make(folder.root, state.id, checkout_of(folder), earlier)
+    worktree = state.worktree or worktrees.make(
+        folder.root, state.id, checkout_of(folder), earlier, state.settings.base
+    )
     if earlier and not earlier.branch:
         moved = f"{earlier.worktree.branch} has commits that came after the loop that this one follows"
         loop.record(folder, e.Warned(f"{moved}. It goes on without them, on {worktree.branch}.", "branch"))

@@ -27,9 +27,11 @@ from loop_engineer.providers.base import Call
 from loop_engineer.runner.availability import Availability, time_in
 from loop_engineer.runner.models import Spec
 from loop_engineer.runner.options import Options
+from loop_engineer.store.batches import Batch
 from loop_engineer.store.journal import Journal
 from loop_engineer.store.paths import STACK, Folder
 
+_BOOKING = threading.Lock()
 LONG_WAIT = 120  # seconds, from which the user is notified
 
 
@@ -43,6 +45,10 @@ class RunContext(NamedTuple):
     availability: Availability
     stopping: threading.Event
     say: Callable[[str], None]
+    batch: Batch | None  # if one is driving the loop
+
+    def limit_of_cost(self, state: State) -> Stop | None:
+        return reached(self.options.limits, self.batch.cost if self.batch else state.cost, 0)
 
 
 def take(context: RunContext, state: State, step: Step) -> Stop | None:
@@ -54,6 +60,8 @@ def take(context: RunContext, state: State, step: Step) -> Stop | None:
         if seconds:
             if _wait(context, state, step, label, seconds, available.why[str(spec)]):
                 return None
+            if limit := context.limit_of_cost(state):
+                return limit
             continue
         if spec is not used:
             context.say(f"{label} started on {(used := spec)}")
@@ -63,6 +71,9 @@ def take(context: RunContext, state: State, step: Step) -> Stop | None:
         loop.record(folder, e.Called(step.id, name, spec.model))
         reply, ending, denied = _call(context, state, step, spec)
         loop.record(folder, e.Spent(step.id, replace(reply.usage, seconds=round(time.monotonic() - began, 1))))
+        if context.batch and reply.usage.cost:
+            with _BOOKING:
+                context.batch.book(folder.id, Journal(folder).state.cost)
         for action in denied:
             _warn(folder, f"{name} denied the {step.role} this: {action}")
         if reply.text is not None:
@@ -74,7 +85,7 @@ def take(context: RunContext, state: State, step: Step) -> Stop | None:
             if ending != "stopped":
                 loop.reject(folder, step.id, f"the call to {name} {ending}")
             return None
-        if reply.usage.cost and (limit := reached(context.options.limits, Journal(folder).state.cost, 0)):
+        if reply.usage.cost and (limit := context.limit_of_cost(Journal(folder).state)):
             return limit
         reset_at, error = failures.reset_time(reply, time.time()), line(reply.error)[:400].rstrip(".")
         failed = FailedCall(

@@ -55,13 +55,13 @@ def named(root: Path, name: str) -> Folder:
 
 def claim(root: Path, goal: str, wanted: str | None) -> Folder:
     """Make the new loop's folder. Making it is what takes the id, so two `init` at once get two."""
-    stem = wanted or _slug(goal)
+    stem = wanted or slug(goal)
     (root / STACK).mkdir(exist_ok=True)
     number = 1
     while True:
         suffix = f"-{number}" if number > 1 else ""
         id = stem if wanted else stem[: MAX_ID - len(suffix)].rstrip("-") + suffix
-        if not _taken(root, id):
+        if not is_taken(root, id):
             try:
                 (root / STACK / id).mkdir()
                 return Folder(root, id)
@@ -81,20 +81,24 @@ def check_id(id: str) -> None:
         )
 
 
-def _taken(root: Path, id: str) -> bool:
-    return (root / STACK / id).exists() or (root / STACK / f"{id}{DONE}").exists()
+def is_taken(root: Path, id: str) -> bool:
+    return (
+        (root / STACK / ".batches" / id).exists()
+        or (root / STACK / id).exists()
+        or (root / STACK / f"{id}{DONE}").exists()
+    )
 
 
-def _slug(goal: str) -> str:
+def slug(goal: str) -> str:
     plain = unicodedata.normalize("NFKD", goal[:2000]).lower()
     words = re.findall(r"[a-z0-9]+", re.sub(r"[\u0300-\u036f'’]", "", plain))
     chosen = ([word for word in words if word not in _FILLER] or words)[:4]
     while len(chosen) > 1 and len("-".join(chosen)) > MAX_ID:
         chosen.pop()
-    slug = "-".join(chosen)[:MAX_ID]
-    if sum(letter.isalpha() and not letter.isascii() for letter in plain) > len(slug):  # another script says the most
-        return f"{slug[: MAX_ID - 7].rstrip('-') or 'loop'}-{zlib.crc32(goal.encode()) % 16**6:06x}"
-    return f"loop-{slug}".rstrip("-") if not slug or _DEVICES.fullmatch(slug) else slug
+    name = "-".join(chosen)[:MAX_ID]
+    if sum(letter.isalpha() and not letter.isascii() for letter in plain) > len(name):  # another script says the most
+        return f"{name[: MAX_ID - 7].rstrip('-') or 'loop'}-{zlib.crc32(goal.encode()) % 16**6:06x}"
+    return f"loop-{name}".rstrip("-") if not name or _DEVICES.fullmatch(name) else name
 
 
 def occupy(folder: Folder) -> str | None:

@@ -17,12 +17,16 @@ _ENDED = (JOURNAL, "REPORT.md", "EVIDENCE.md", "report.json", "PLAN.md", "RESEAR
 
 
 def scaffold(folder: Folder) -> None:
-    stack = folder.root / STACK
+    scaffold_stack(folder.root)
+    hide(folder)
+
+
+def scaffold_stack(root: Path) -> None:
+    stack = root / STACK
     for name, text in {".gitignore": "/.*\n!/.global/\n.store/\n", **_LINTERS}.items():
         if not (stack / name).exists():
             files.write(stack / name, text)
-    _ignore(shared(folder.root), ("MEMORY.md", "TOOLS.md"))
-    hide(folder)
+    _ignore(shared(root), ("MEMORY.md", "TOOLS.md"))
 
 
 def hide(folder: Folder) -> None:

@@ -1,10 +1,12 @@
 """A loop's Markdown files. They are rewritten from the journal and never read back."""
 
+import re
 import time
 
 import msgspec
 
 from loop_engineer.base import files, templates
+from loop_engineer.engine import items
 from loop_engineer.engine.liveness import is_stuck
 from loop_engineer.engine.results import Audit, Research
 from loop_engineer.engine.settings import SUCCESS
@@ -71,3 +73,14 @@ def publish(folder: Folder, state: State) -> None:
 def report_text(summary: report.Report, *, plain: bool = False) -> str:
     """`plain` is for where nothing renders Markdown, so that nobody's words are escaped."""
     return templates.render("state/REPORT.md.j2", report=summary, say=templates.line if plain else templates.inline)
+
+
+def description(summary: report.Report, state: State) -> str:
+    """For a pull request. There, nobody's words may mention a person or close an issue."""
+
+    def say(text: str) -> str:
+        return re.sub(r"[@#](?=\w)|/(?=issues/)", "\\g<0>\u200b", templates.inline(text))
+
+    backlog, found = state.settings.backlog, items.states(state)
+    issues = [item for item in (backlog.items if backlog else ()) if found.get(item.id, "verified") == "verified"]
+    return templates.render("state/pull-request.md.j2", report=summary, say=say, backlog=backlog, issues=issues)

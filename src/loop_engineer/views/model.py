@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import Struct
 
 from loop_engineer.base.files import is_held
-from loop_engineer.engine import liveness, outcome
+from loop_engineer.engine import items, liveness, outcome
 from loop_engineer.engine.liveness import Moment, RunState
 from loop_engineer.engine.results import ProofKind
 from loop_engineer.engine.settings import SUCCESS, Outcome
@@ -46,6 +46,17 @@ class TaskSummary(Struct, kw_only=True):
     state: TaskState
     attempts: int
     proof: ProofKind | None  # what was shown, once it is verified
+
+
+class ItemSummary(Struct):
+    id: str
+    title: str
+    state: TaskState
+
+
+def item_summaries(state: State) -> list[ItemSummary]:
+    found = items.states(state)
+    return [ItemSummary(item.id, item.title, found[item.id]) for item in state.settings.items]
 
 
 def tally(tasks: Sequence[TaskSummary]) -> str:

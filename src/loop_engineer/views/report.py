@@ -20,7 +20,15 @@ from loop_engineer.engine.types import CheckRun, Evidence, Usage
 from loop_engineer.store.journal import Journal
 from loop_engineer.store.paths import Folder
 from loop_engineer.views import next_commands
-from loop_engineer.views.model import LoopSummary, TaskSummary, loop_fields, moment, task_fields
+from loop_engineer.views.model import (
+    ItemSummary,
+    LoopSummary,
+    TaskSummary,
+    item_summaries,
+    loop_fields,
+    moment,
+    task_fields,
+)
 
 # What was asked for; and paths and commands, which must work as they are printed.
 _EXACT = {
@@ -38,7 +46,7 @@ _EXACT = {
         "patches",
         "commit_command",
     ),
-    *("unverified", "other_changes", "worktree", "branch", "next", "follows"),
+    *("unverified", "other_changes", "worktree", "branch", "next", "follows", "pull_request"),
 }
 
 
@@ -125,6 +133,8 @@ class Account(LoopSummary, kw_only=True):
     depth: Depth
     started: str
     seconds: int
+    items: list[ItemSummary]
+    pull_request: str | None
     headless: bool
     waits_for_reply: bool
     follows: str | None
@@ -171,6 +181,8 @@ def report(folder: Folder, state: State | None = None, *, sized: bool = True) ->
         started=datetime.fromtimestamp(state.created, UTC).isoformat(timespec="seconds"),
         seconds=round(liveness.working_seconds(state, now)),
         waits_for_reply=state.waits_for_reply,
+        items=item_summaries(state),
+        pull_request=state.pull_request,
         headless=state.run_options is not None,
         follows=state.settings.follows.loop if state.settings.follows else None,
         remarks=[

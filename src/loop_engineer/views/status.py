@@ -15,7 +15,16 @@ from loop_engineer.engine.state import State
 from loop_engineer.store import project
 from loop_engineer.store.journal import Journal
 from loop_engineer.store.paths import Folder
-from loop_engineer.views.model import LoopSummary, TaskSummary, loop_fields, moment, tally, task_fields
+from loop_engineer.views.model import (
+    ItemSummary,
+    LoopSummary,
+    TaskSummary,
+    item_summaries,
+    loop_fields,
+    moment,
+    tally,
+    task_fields,
+)
 
 
 class StepStatus(Struct):
@@ -36,10 +45,12 @@ class Status(LoopSummary, kw_only=True):
     steps: list[StepStatus]
     then: str | None
     checks: list[str]
+    items: list[ItemSummary]
 
     @property
     def tally(self) -> str:
-        return tally(self.tasks)
+        states = [item.state for item in self.items if item.state != "dropped"]
+        return f"{states.count('verified')} of {len(states)} items verified" if states else tally(self.tasks)
 
 
 class _Kept(Struct):
@@ -77,6 +88,7 @@ def status(folder: Folder, state: State, *, new: tuple[int, ...] | None = None, 
         root=str(folder.root),
         waiting=waiting,
         tasks=[TaskSummary(**task_fields(state, task)) for task in state.tasks.values()],
+        items=item_summaries(state),
         steps=steps,
         then=None if state.outcome else then,
         checks=[check.label for check in state.checks],

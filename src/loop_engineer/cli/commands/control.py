@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from loop_engineer.api import Folder, Request, in_host, loops
+from loop_engineer.api import Folder, Request, in_host, loops, projects
 from loop_engineer.api.projects import chosen
 from loop_engineer.base.errors import UserError
 from loop_engineer.base.templates import line, render
@@ -65,7 +65,12 @@ def _in_editor(path: Path) -> None:
 @click.command("cancel")
 @loop_argument
 def cancel_command(name: str | None) -> None:
-    """Stop a loop and write its report. It can be resumed."""
+    """Stop a loop or a batch, and write its report. It can be resumed."""
+    if batch := projects.batch(name):
+        from loop_engineer.api import batches
+
+        print(f"{batch.id} has stopped: {batches.cancel(batch).tally}. The same `run` again goes on from here.")
+        return
     ended = loops.cancel(chosen(name))
     print(f"Loop {ended.loop} has ended: {ended.outcome}. Its report: {ended.dir}/REPORT.md")
 

@@ -9,10 +9,11 @@ from typing import Any
 
 import click
 
-from loop_engineer.api import Folder, Request, runs
+from loop_engineer.api import Folder, Request, batches, runs
 from loop_engineer.base.errors import UserError
 from loop_engineer.base.templates import line
 from loop_engineer.cli.options import json_option, print_json, request_options
+from loop_engineer.views import batches as tables
 from loop_engineer.views import report, status
 
 
@@ -38,6 +39,8 @@ def run_command(file: str | None, resume: str | None, detach: bool, as_json: boo
         print_json(plan) if as_json else print(runs.plan_text(plan), end="")
         return
     print(runs.plan_text(plan), end="", file=sys.stderr)
+    if request.each:
+        raise click.exceptions.Exit(_each(ready, detach, as_json))
     folder, code = runs.begin(ready), 0
     if detach:
         print(f"{folder.id} is running; its log is {runs.detach(folder)}", file=sys.stderr)
@@ -50,6 +53,21 @@ def run_command(file: str | None, resume: str | None, detach: bool, as_json: boo
     else:
         _sum_up(folder)
     raise click.exceptions.Exit(code)
+
+
+def _each(ready: runs.Ready, detach: bool, as_json: bool) -> int:
+    batch, code = batches.begin(ready), 0
+    if detach:
+        print(f"{batch.id} is running; its log is {batches.detach(batch)}", file=sys.stderr)
+    else:
+        code = batches.drive(batch, _plain)
+    if as_json:
+        print_json(tables.table(batch))
+    elif detach:
+        print(f"Watch it: loop-engineer status {batch.id} --watch\nStop it:  loop-engineer cancel {batch.id}")
+    else:
+        print(tables.text(tables.table(batch)), end="")
+    return code
 
 
 def drive(folder: Folder, options: runs.Options) -> int:
@@ -75,5 +93,7 @@ def _sum_up(folder: Folder) -> None:
         unpriced = " or more" if any(one.unpriced_calls for one in ended.spend) else ""
         print(f"Model calls: {ended.calls}. Cost: {f'${sum(costs):.2f}{unpriced}' if costs else 'unknown'}.")
     print(f"Report: {folder.path / 'REPORT.md'}")
+    if ended.pull_request:
+        print(f"Pull request: {ended.pull_request}")
     for command in ended.next:
         print(f"Next: {command}")

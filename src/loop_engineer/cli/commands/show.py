@@ -10,7 +10,7 @@ from loop_engineer.api.projects import chosen
 from loop_engineer.base.errors import UserError
 from loop_engineer.base.templates import printable
 from loop_engineer.cli.options import json_option, loop_argument, print_json
-from loop_engineer.views import logs, markdown, report, status
+from loop_engineer.views import batches, logs, markdown, report, status
 
 
 @click.command("status")
@@ -18,11 +18,17 @@ from loop_engineer.views import logs, markdown, report, status
 @json_option
 @click.option("--watch", is_flag=True, help="Keep the view up to date until the loop ends.")
 def status_command(name: str | None, as_json: bool, watch: bool) -> None:
-    """Show one loop's tasks and progress, or every loop."""
+    """Show one loop's tasks and progress, a batch's table, or every loop."""
     if as_json and watch:
         raise UserError("--json prints one object, so it cannot go with --watch. Give one of them.")
     root = projects.nearest(Path.cwd())
+    if name is not None and (batch := projects.batch(name)):
+        from loop_engineer.cli import display
+
+        print_json(batches.table(batch)) if as_json else display.show_batch(lambda: batches.table(batch), watch)
+        return
     folders: dict[Folder, status.Status] = {}
+    tables = batches.tables(root) if root and name is None else []
     if name is not None:
         folders = {(folder := chosen(name)): status.current(folder)}
     elif root:
@@ -33,13 +39,19 @@ def status_command(name: str | None, as_json: bool, watch: bool) -> None:
             print(problem, file=sys.stderr)
     if as_json:
         found = list(folders.values())
-        print_json({"loops": found} if name is None else found[0])
+        print_json({"loops": found, "batches": tables} if name is None else found[0])
+    elif tables and (under_way := projects.batch(None)):
+        from loop_engineer.cli import display
+
+        display.show_batch(lambda: batches.table(under_way), watch)
     elif not folders:
         print("No loop here yet. Type /loop-engineer in your coding agent, or see `loop-engineer run --help`.")
     else:
         from loop_engineer.cli import display
 
         display.show(list(folders), watch)
+        for table in tables:
+            print(f"{table.batch}: {table.tally}. `loop-engineer status {table.batch}` has its table.")
 
 
 @click.command("report")

@@ -17,7 +17,7 @@ const DEPTHS = {
   lean: "Only work and verify",
 };
 
-const SWITCHES = ["git", "in_place", "no_check", "allow_old_failures", "approve_plan"];
+const SWITCHES = ["git", "in_place", "no_check", "allow_old_failures", "approve_plan", "each", "pr"];
 
 const state = {};
 let draft = null; // kept while the user looks at another view
@@ -70,6 +70,13 @@ function form(choices) {
         placeholder: "What do you want done, and how will you know that it is?",
       }),
     ),
+    field(
+      "Task list",
+      h("input", { name: "tasks", placeholder: "TODO.md, prd.json or github:LABEL", spellcheck: "false" }),
+      "In place of the goal, or beside it.",
+    ),
+    option("checkbox", "each", "on", false, "A loop and a branch for each item"),
+    option("checkbox", "pr", "on", false, "Open a pull request at the end"),
     group("Mode", "tiles", radios("mode", MODES, "build")),
     group("Depth", "tiles", radios("depth", DEPTHS, choices.workflow.depth)),
     field(
@@ -108,6 +115,12 @@ function form(choices) {
         field("Follow the loop", h("input", { name: "follow", placeholder: "Start from its result" })),
         field("Fallbacks", h("input", { name: "fallbacks", placeholder: "codex, gemini" })),
         field("Reviewers", h("input", { name: "reviewers", placeholder: "claude, codex" })),
+      ),
+      h(
+        "div.row",
+        field("Only these items", h("input", { name: "only", placeholder: "US-001, US-002" })),
+        field("Loops at a time", number("jobs", 2)),
+        field("Start from", h("input", { name: "base", placeholder: "A branch or commit" })),
       ),
       field(
         "Tests that may change",
@@ -183,14 +196,14 @@ function order(form) {
   const given = (names, read) =>
     Object.fromEntries(names.filter((name) => data.get(name).trim()).map((name) => [name, read(data.get(name))]));
   return {
-    ...given(["goal", "goal_file", "loop_id", "config", "mode", "depth", "stop", "follow"], (text) => text.toWellFormed()),
-    ...given(["researchers", "check_timeout"], Number),
-    ...given(["reviewers", "fallbacks"], (text) => text.split(",").filter((spec) => spec.trim())),
+    ...given(["goal", "goal_file", "loop_id", "config", "mode", "depth", "stop", "follow", "tasks", "base"], (text) => text.toWellFormed()),
+    ...given(["researchers", "check_timeout", "jobs"], Number),
+    ...given(["reviewers", "fallbacks", "only"], (text) => text.split(",").filter((spec) => spec.trim())),
     ...Object.fromEntries(SWITCHES.filter((name) => data.has(name)).map((name) => [name, true])),
     ...limitsOf(form),
     ...given(["checks", "may_change_tests"], (text) => text.split("\n").filter((line) => line.trim())),
     block_severities: data.getAll("block"),
-    sandbox: data.has("sandbox"),
+    ...((data.has("sandbox") || form.elements.sandbox.defaultChecked) && { sandbox: data.has("sandbox") }),
     provider: all,
     roles,
   };
@@ -203,7 +216,7 @@ async function submit(event) {
   if (!started) return;
   if (dry_run) return openDialog("ask wide", () => planView(started.plan));
   cautions.set(started.loop, started.plan.warnings);
-  location.hash = loopLink(started.loop);
+  location.hash = started.batch ? "#/" : loopLink(started.loop);
   addEventListener("hashchange", () => (draft = null), { once: true });
 }
 

@@ -1,0 +1,1 @@
+"""Many tickets, each in an ordinary loop of its own, under one supervisor."""

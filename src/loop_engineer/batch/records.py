@@ -1,0 +1,74 @@
+"""Begin a batch, or take up the one that the same command began."""
+
+import shutil
+from itertools import count
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from loop_engineer.base.errors import UserError
+from loop_engineer.base.files import is_held
+from loop_engineer.engine.events import RunConfigured
+from loop_engineer.engine.settings import Item
+from loop_engineer.runner.options import Ready, billing_warnings
+from loop_engineer.store import batches, project, visibility
+from loop_engineer.store.batches import Batch, Record, Ticket
+
+DEFAULT_JOBS = 2
+
+
+def find(ready: Ready) -> Batch:
+    assert ready.settings.backlog
+    found = next((one for one in batches.of(ready.root) if one.load().key == _key(ready)), None)
+    if found and is_held(found.runtime("runner")):
+        raise UserError(f"Another `run` is driving {found.id}. `loop-engineer status {found.id}` shows it.")
+    stem = ready.request.loop_id or f"batch-{project.slug(Path(ready.settings.backlog.source).stem)}"
+    names = (f"{stem}-{number}" if number > 1 else stem for number in count(1))
+    return found or Batch(ready.root, next(name for name in names if not project.is_taken(ready.root, name)))
+
+
+def begin(ready: Ready, run: RunConfigured) -> Batch:
+    batch, settings, request = find(ready), ready.settings, ready.request
+    assert settings.backlog
+    old = batch.load() if batch.exists else None
+    known = [*old.tickets, *old.earlier] if old else []
+    tickets = [Ticket(item, _take(known, item)) for item in settings.backlog.items]
+    goal = "" if request.goal is None and request.goal_file is None else settings.goal
+    record = Record(
+        version=batches.VERSION,
+        key=_key(ready),
+        settings=replace(settings, goal=goal, backlog=replace(settings.backlog, items=(), ticks=False, batch=batch.id)),
+        run=run,
+        tickets=tickets,
+        earlier=[ticket for ticket in known if ticket.loop],
+        jobs=request.jobs or DEFAULT_JOBS,
+        max_minutes=ready.options.limits.max_minutes,
+        max_cost=ready.options.limits.max_cost,
+        pr=request.pr,
+        warnings=list(billing_warnings(ready.options.models)),
+        seconds=old.seconds if old and not old.finished else 0,
+    )
+    visibility.scaffold_stack(ready.root)
+    for name in (
+        "stops",
+        *["cost"] * bool(old and old.finished),
+    ):  # after a night that did it all, the totals begin anew
+        shutil.rmtree(batch.path / name, ignore_errors=True)
+    batch.save(record)
+    return batch
+
+
+def _key(ready: Ready) -> str:
+    assert ready.settings.backlog
+    return f"{ready.settings.backlog.source} {ready.request.base or ''}".strip()
+
+
+def _take(known: list[Ticket], item: Item) -> str | None:
+    """The loop that an item had. A position is no lasting id, so there the title counts."""
+
+    def is_same(old: Item) -> bool:
+        return old.title == item.title if old.by_position or item.by_position else old.id == item.id
+
+    if ticket := next((ticket for ticket in known if is_same(ticket.item)), None):
+        known.remove(ticket)
+    return ticket.loop if ticket else None
