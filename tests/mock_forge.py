@@ -63,7 +63,7 @@ class Forge:
                 "url": self.issue_url(number),
             }
 
-        name, given = re.match(r"\s*\w+ (\w*)", query)[1], variables.get("input", {})
+        name, given = re.search(r"(?:query|mutation) ?(\w*)", query)[1], variables.get("input", {})
         changed = self.pulls[int(given["pullRequestId"]) - 1] if "pullRequestId" in given else {}
         if name == "PullRequestCreate":
             self.pulls.append(
@@ -74,14 +74,14 @@ class Forge:
         if changed:
             changed |= {key: given[key] for key in ("title", "body")} if "body" in given else {"draft": "Draft" in name}
             return {}
-        if name == "IssueList":
-            start = int(variables.get("endCursor") or 0)
+        if name == "IssueSearch":
+            start = int(variables.get("after") or 0)
             end = min(start + variables["limit"], len(self.issues))
             page = {
                 "nodes": [issue(n + 1) for n in range(start, end)],
                 "pageInfo": {"hasNextPage": end < len(self.issues), "endCursor": str(end)},
             }
-            return {"repository": {"hasIssuesEnabled": True, "issues": page}}
+            return {"repository": {"hasIssuesEnabled": True}, "search": page}
         if name == "IssueByNumber":
             return {
                 "repository": {"hasIssuesEnabled": True, "issue": issue(variables["number"]) | {"__typename": "Issue"}}
@@ -155,7 +155,12 @@ class Forge:
         return (
             issue(int(number))
             if kind
-            else project | {"merge_requests_enabled": True, "merge_requests_access_level": "enabled"}
+            else project
+            | {
+                "http_url_to_repo": f"{self.site}.git",
+                "merge_requests_enabled": True,
+                "merge_requests_access_level": "enabled",
+            }
         )
 
 

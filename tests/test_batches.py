@@ -67,25 +67,6 @@ def test_a_usage_limit_pauses_all_and_a_lost_login_starts_no_more(project):
     assert list(outcomes(table).values()) == ["blocked", "blocked", None, None]
 
 
-def test_a_detached_batch_is_shown_and_cancelled_as_one_and_sends_one_summary(project):
-    from test_notify import Server
-
-    tickets.prepare(project, list("abc")).env["THINKS"] = "60"
-    with Server() as server:
-        project.run("notify", "add", "url", server.url)
-        batch = project.json(*EACH, "--detach")["batch"]
-        stand_in.wait_for(lambda: (project.home / ".cache/calls").exists() and len(tickets.calls(project)) == 2)
-        assert (
-            project.json("status")["batches"][0]["state"] == "running" and "2 running" in project.run("status").stdout
-        )
-        assert "Another `run` is driving" in project.run(*EACH, code=2).stderr
-        assert "2 cancelled, 1 not started" in project.run("cancel").stdout
-        stand_in.wait_for(lambda: server.titles)
-        assert server.titles == [f"Batch {batch}: 2 cancelled, 1 not started"]
-    project.env["THINKS"] = "0"
-    assert set(outcomes(project.json(*EACH)).values()) == {"done"}
-
-
 @pytest.mark.parametrize(
     ("flags", "cause"),
     [

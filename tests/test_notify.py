@@ -12,6 +12,8 @@ from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+import stand_in
+import tickets
 from scripted import FIXED, PROGRAM, work
 
 from loop_engineer.api import notifications
@@ -313,3 +315,22 @@ def test_the_desktop_gets_plain_text_and_a_missing_program_is_named(project, inb
         "me@example.invalid",
     ]
     assert (tmp_path / "paplay.said").read_text().endswith("complete.oga\n")
+
+
+@pytest.mark.processes
+def test_a_detached_batch_is_shown_and_cancelled_as_one_and_sends_one_summary(project, inbox):
+    each = ("run", "--tasks", "tasks.json", "--each")
+    tickets.prepare(project, list("abc")).env["THINKS"] = "60"
+    project.run("notify", "add", "url", inbox.url)
+    batch = project.json(*each, "--detach")["batch"]
+    stand_in.wait_for(lambda: (project.home / ".cache/calls").exists() and len(tickets.calls(project)) == 2)
+    assert project.json("status")["batches"][0]["state"] == "running" and "2 running" in project.run("status").stdout
+    assert "Another `run` is driving" in project.run(*each, code=2).stderr
+    assert "2 cancelled, 1 not started" in project.run("cancel").stdout
+    stand_in.wait_for(lambda: inbox.posts)
+    project.env["THINKS"] = "0"
+    project.run(*each)
+    assert [post["title"] for post in inbox.posts] == [
+        f"Batch {batch}: 2 cancelled, 1 not started",
+        f"Batch {batch}: 3 done",
+    ]

@@ -11,7 +11,8 @@ role, name = brief.split()[3], re.search(r"Ticket (\w+)", brief)[1]
 with open(os.path.expanduser("~/.cache/calls"), "a") as log:
     log.write(f"{name} {role}\n")
 time.sleep(float(os.environ.get("THINKS", 0)))
-result = {"summary": f"Wrote {name}, for @someone. Fixes #1.", "status": "done", "verdict": "pass", "evidence": ["Saw it."]}
+result = {"summary": f"Wrote {name}, for @someone. Fixes #1.", "status": "done"}
+result |= {"verdict": "pass", "evidence": ["Saw it."]}
 result["tasks"] = [{"title": f"Write {name}", "group": 1, "criteria": ["It is there"]}]
 if role == "executor":
     needed = re.findall(r"after (\w+)", brief.split("```")[1])

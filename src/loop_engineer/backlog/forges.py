@@ -16,7 +16,7 @@ from loop_engineer.base.templates import line
 from loop_engineer.engine.settings import Item
 
 SECONDS = 300
-_PAGE = 100
+_PAGE, _SEARCHED = 100, 1000
 _QUIET = {"GH_PROMPT_DISABLED": "1", "GH_NO_UPDATE_NOTIFIER": "1", "GLAB_CHECK_UPDATE": "false", "NO_COLOR": "1"}
 _ADDRESS = re.compile(r"https?://[^/\s]+/\S+?(/-)?/(?:issues|work_items)/\d+")
 
@@ -58,7 +58,7 @@ class Forge(ABC):
     def _run(self, *args: str, stdin: str = "") -> str:
         if (done := self._attempt(*args, stdin=stdin)).code != 0:
             self.require_login()
-            said = line(redact(done.stderr.decode(errors="replace")))[-400:] or done.ending
+            said = line(redact(done.stderr.decode(errors="replace")))[:400] or done.ending
             raise UserError(f"`{self.program} {' '.join(args[:2])}` failed: {said}")
         return done.stdout.decode(errors="replace")
 
@@ -81,6 +81,10 @@ class GitHub(Forge):
     def labelled(self, label: str, most: int) -> list[Item]:
         quoted = '"{}"'.format(label.replace('"', '""')) if re.search('[,"]', label) else label  # the flag is CSV
         listed = self._json("issue", "list", "--label", quoted, "--state", "open", "--limit", str(most), *self._FIELDS)
+        if len(listed) == _SEARCHED:
+            raise UserError(
+                f"GitHub lists at most {_SEARCHED} issues with a label, and {label} has that many. Split it."
+            )
         return list(map(self._item, listed))
 
     def issue(self, url: str) -> Item:

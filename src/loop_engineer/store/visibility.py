@@ -8,7 +8,7 @@ import shutil
 from pathlib import Path
 
 from loop_engineer.base import files
-from loop_engineer.store.paths import JOURNAL, STACK, Folder, shared
+from loop_engineer.store.paths import JOURNAL, STACK, Folder, runtime, shared
 
 # Prettier reads no nested .gitignore. It skips a file without a pragma, if that file's parser knows pragmas.
 _PRETTIER = '{ "requirePragma": true, "overrides": [{ "files": "*", "options": { "parser": "markdown" } }] }\n'
@@ -26,6 +26,7 @@ def scaffold_stack(root: Path) -> None:
     for name, text in {".gitignore": "/.*\n!/.global/\n.store/\n", **_LINTERS}.items():
         if not (stack / name).exists():
             files.write(stack / name, text)
+    runtime(root).mkdir(parents=True, exist_ok=True)
     _ignore(shared(root), ("MEMORY.md", "TOOLS.md"))
 
 

@@ -14,7 +14,7 @@ from loop_engineer.engine.state import State
 from loop_engineer.memory import learnings, tool_guide
 from loop_engineer.prompts import specialists
 from loop_engineer.store import visibility
-from loop_engineer.store.paths import DONE, Folder, runtime
+from loop_engineer.store.paths import DONE, Folder
 from loop_engineer.views import report, status
 from loop_engineer.views.model import moment
 
@@ -23,7 +23,7 @@ _VIEWS = ("PLAN", "STATUS", "MEMORY", "TOOLS", "RESEARCH", "AGENTS")
 
 def scaffold(folder: Folder) -> None:
     visibility.scaffold(folder)
-    for path in (folder.path / "agents", folder.path / "steps", folder.store, runtime(folder.root)):
+    for path in (folder.path / "agents", folder.path / "steps", folder.store):
         path.mkdir(parents=True, exist_ok=True)
 
 
