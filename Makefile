@@ -1,11 +1,17 @@
 # Each target sets up what it needs in .venv. Python 3.11 or later and git are all that `make test` asks for.
 PYTHON ?= python3
-BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+SCRIPTS := $(if $(filter Windows_NT,$(OS)),Scripts,bin)
+BIN := .venv/$(SCRIPTS)
+LOWEST := .venv-lowest
 
-.PHONY: test test-slow test-hosts test-browser test-installers bench lint format plugin
+.PHONY: test test-lowest test-slow test-hosts test-browser test-installers bench lint format plugin
 
 test: .venv/ready
 	$(BIN)/pytest -q -n auto
+
+# The quick tests, on the lowest version that pyproject.toml allows of each direct dependency. Needs the package index.
+test-lowest: $(LOWEST)/ready
+	$(LOWEST)/$(SCRIPTS)/pytest -q -n auto
 
 # Kills, signals, timeouts and real test runners. Needs Node.js, Go and Rust; outside CI, a missing one is skipped.
 test-slow: .venv/ready tests/runners/node_modules/ready
@@ -45,6 +51,13 @@ plugin: .venv/ready
 .venv/ready: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	touch $@
+
+# Made anew, since uv keeps an installed version that is allowed but not the lowest.
+$(LOWEST)/ready: pyproject.toml
+	$(PYTHON) -m venv --clear $(LOWEST)
+	$(LOWEST)/$(SCRIPTS)/pip install --quiet --disable-pip-version-check uv
+	$(LOWEST)/$(SCRIPTS)/uv pip install --quiet --python $(LOWEST) --resolution lowest-direct --editable '.[dev]'
 	touch $@
 
 tests/runners/node_modules/ready: tests/runners/package.json

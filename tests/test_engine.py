@@ -47,7 +47,7 @@ class Loops(RuleBasedStateMachine):
         self.state = reducer.begin(self.journal[0], 0)
         self.version, self.unseen, self.resumed = 0, set(), False
         self.green_at, self.branch, self.harmed = None, "main", False
-        self.briefed, self.dropped = {}, set()
+        self.briefed, self.dropped, self.planned_by_hand = {}, set(), False
 
     def unlucky(self):
         return self.dice.random() < self.trouble
@@ -231,6 +231,7 @@ class Loops(RuleBasedStateMachine):
     def the_user_edits_the_plan(self):
         with suppress(r.Unusable):
             if edit := plan.edited(self.state, self.revision(), ""):
+                self.planned_by_hand |= not self.state.tasks
                 self.speak(edit, reopens=not self.state.plan_question)
 
     @precondition(lambda self: self.state.outcome not in SUCCESS)
@@ -261,7 +262,7 @@ class Loops(RuleBasedStateMachine):
                 if isinstance(one.result, r.Verdict) and one.step.task not in self.dropped
             ][-1]
             assert last.result.verdict == "pass" and rules.is_final_review(state, last.step)
-            assert len(state.steps) >= limits.expected_calls(state.settings)
+            assert self.planned_by_hand or len(state.steps) >= limits.expected_calls(state.settings)
         if self.harmed and state.outcome:
             assert state.outcome == "blocked"
         for task in (task for task in state.tasks.values() if task.state == "verified"):

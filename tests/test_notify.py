@@ -211,6 +211,12 @@ def test_channels_are_managed_from_the_command_line_and_no_secret_is_shown(proje
     assert channel_file.path().is_relative_to(project.home) and channel_file.path().stat().st_mode & 0o777 == 0o600
 
 
+def test_a_failed_send_gives_the_services_reason(inbox):
+    """Apprise returns its reasons from version 2 on."""
+    problem = services.deliver(f"json://{inbox.address}/refused-secret", Message("Title", "Body", "info"))
+    assert "403" in problem and "refused-secret" not in problem
+
+
 def test_a_disabled_channel_hears_nothing(project, inbox):
     notifications.set_enabled(notifications.add("url", inbox.url).name, False)
     notifications.add("url", f"json://{inbox.address}/other")
@@ -226,7 +232,10 @@ def test_a_secret_typed_at_the_prompt_is_not_echoed(project, inbox):
         while b"not shown" not in screen:
             screen += os.read(ours, 1000)
         os.write(ours, HOOK.encode() + b"\n")
-        assert child.wait(60) == 0
+        try:
+            assert child.wait(60) == 0
+        finally:
+            child.kill()
         screen += os.read(ours, 1000)
     os.close(ours), os.close(theirs)
     assert b"madeUpSecret" not in screen and channel_file.load()[0].url == HOOK
