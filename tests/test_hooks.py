@@ -183,7 +183,7 @@ def test_the_installed_command_runs_with_a_bare_path_and_is_harmless_once_the_pr
 
     assert "has not ended" in fire().stdout
     shutil.rmtree(folder)
-    assert (fire().returncode, fire().stdout) == ({"codex": 127, "gemini": 1}[host], "")  # neither is a refusal there
+    assert (fire().returncode, fire().stdout) == ({"codex": 127, "gemini": 0}[host], "")  # neither is a refusal there
 
 
 @pytest.mark.parametrize(

@@ -1,15 +1,19 @@
 """Read what people save, write so that a kill leaves the old file or the new one, and lock between processes."""
 
 import os
+import shutil
 import stat
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from loop_engineer.base import system
 from loop_engineer.base.errors import UserError
 
 KB = 1024
 MB = 1024 * KB
+READER_SECONDS = 2.0  # how long to wait on Windows for another program to close a file
 
 
 def read_text(path: Path, limit: int, label: str | None = None) -> str:
@@ -32,7 +36,7 @@ def read_text(path: Path, limit: int, label: str | None = None) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def write(path: Path, content: str | bytes, mode: int | None = None) -> None:
+def write(path: Path, content: str | bytes, mode: int | None = None, *, wait: bool = True) -> None:
     """Replace a file at once. A symlink stays a symlink, and the file keeps its mode unless one is given."""
     data = content.encode() if isinstance(content, str) else content
     target = Path(os.path.realpath(path))
@@ -45,15 +49,62 @@ def write(path: Path, content: str | bytes, mode: int | None = None) -> None:
             file.write(data)
         if mode is not None:
             draft.chmod(mode)
-        draft.replace(target)
+        replace(draft, target, wait=wait)
     finally:
-        draft.unlink(missing_ok=True)
+        remove(draft)
 
 
-def refresh(path: Path, text: str) -> None:
+def replace(source: Path, target: Path, *, wait: bool = True) -> None:
+    """Windows replaces no file that is read-only, or that a reader or a virus scanner has open."""
+    deadline = time.monotonic() + READER_SECONDS * wait
+    _make_writable(target)
+    while True:
+        try:
+            source.replace(target)
+            return
+        except PermissionError:
+            if not system.WINDOWS or time.monotonic() >= deadline:
+                raise
+            time.sleep(0.02)
+
+
+def remove(path: Path) -> None:
+    _make_writable(path)
+    path.unlink(missing_ok=True)
+
+
+def remove_tree(folder: Path, *, ignore_errors: bool = False) -> None:
+    """Windows deletes no read-only file, and git's objects are read-only."""
+    for parent, _, names in os.walk(folder) if system.WINDOWS else ():
+        for name in names:
+            _make_writable(Path(parent, name))
+    shutil.rmtree(folder, ignore_errors=ignore_errors)
+
+
+def _make_writable(path: Path) -> None:
+    with suppress(OSError):
+        if system.WINDOWS and stat.S_ISREG(mode := path.lstat().st_mode) and not mode & stat.S_IWRITE:
+            path.chmod(mode | stat.S_IWRITE)
+
+
+def refresh(path: Path, text: str, *, wait: bool = True) -> None:
     """Write only a change, so that editors and watchers stay quiet."""
     if not path.is_file() or path.read_bytes() != text.encode():
-        write(path, text)
+        write(path, text, wait=wait)
+
+
+def refresh_view(path: Path, text: str) -> None:
+    """For a file that people keep open, and that the next command writes again.
+
+    Most readers on Windows let it be written in place, though not replaced. For any other it stays as it is.
+    """
+    try:
+        refresh(path, text, wait=False)
+    except PermissionError:
+        if not (system.WINDOWS and path.exists()):
+            raise
+        with suppress(PermissionError):
+            path.write_bytes(text.encode())
 
 
 @contextmanager

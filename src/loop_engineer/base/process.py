@@ -1,5 +1,6 @@
 """The one way to run a child process: so that it, and all that it starts, can be ended."""
 
+import errno
 import math
 import os
 import shutil
@@ -12,9 +13,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, Literal, NamedTuple
 
+from loop_engineer.base import system
+
 GRACE_SECONDS = 3
 _CLOCK_SLACK = 5  # a process's start time is derived from the boot time, in whole seconds
 _MARK = "LOOP_ENGINEER_TREE"
+_ENDINGS = ".com;.exe;.bat;.cmd"
 
 _TICK_SECONDS = 0.03
 
@@ -82,9 +86,10 @@ def start(
     stderr: Stream = STDOUT,
 ) -> Child:
     """Start a program without a shell, apart from our terminal and its signals. Only for one that nobody waits for."""
-    program = argv[0]
-    if sys.platform == "win32":  # npm and its kind are .cmd files, which only a search of PATH finds
-        program = shutil.which(program, path=(env or os.environ).get("PATH")) or program
+    # Windows would look in our folder and on our PATH, not in the child's, and would find no .cmd file such as npm.
+    program = find(argv[0], cwd, env) if system.WINDOWS else argv[0]
+    if not program:
+        raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), argv[0])
     return subprocess.Popen(
         [program, *argv[1:]],
         cwd=cwd,
@@ -95,6 +100,20 @@ def start(
         start_new_session=True,
         creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0) | getattr(subprocess, "CREATE_NO_WINDOW", 0),
     )
+
+
+def find(program: str, cwd: Path, env: Mapping[str, str] | None = None) -> str | None:
+    """The file that `start` would run."""
+    env = os.environ if env is None else env
+    if not system.WINDOWS:
+        return shutil.which(str(cwd / program) if "/" in program else program, path=env.get("PATH"))
+    program = program.replace("\\", "/")
+    endings = [ending for ending in (env.get("PATHEXT") or _ENDINGS).lower().split(";") if ending]
+    names = [program] if program.lower().endswith(tuple(endings)) else [program + ending for ending in endings]
+    # Unlike cmd, `cwd` comes last: a project's own git.bat must not stand in for git.
+    folders = [] if "/" in program else [entry.strip('"') for entry in env.get("PATH", "").split(os.pathsep) if entry]
+    places = (os.path.abspath(cwd / folder / name) for folder in (*folders, "") for name in names)
+    return next(filter(os.path.isfile, places), None)
 
 
 def own_command(module: str = "loop_engineer") -> list[str]:

@@ -13,7 +13,7 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
-from loop_engineer.base import files
+from loop_engineer.base import files, process
 from loop_engineer.checks import recordings
 from loop_engineer.checks.validate import program
 
@@ -68,7 +68,7 @@ def instrument(
 
     relay = _relay(output)
     if program(argv[0]) in _RELAYED:
-        if shutil.which(str(folder / argv[0]) if os.path.dirname(argv[0]) else argv[0], path=env.get("PATH")):
+        if process.find(argv[0], folder, env):
             argv = [*relay, *argv]
     elif tools := [tool for tool in _RELAYED if _can_relay(tool, folder, env, scripts)]:
         for tool in tools:

@@ -3,9 +3,9 @@
 import posixpath
 import re
 import shlex
-import shutil
 from pathlib import Path
 
+from loop_engineer.base import process, system
 from loop_engineer.base.errors import UserError
 from loop_engineer.engine.ownership import inside
 from loop_engineer.engine.settings import Check
@@ -26,17 +26,18 @@ _GIT_VALUE_OPTIONS = {"-C", "-c", "--git-dir", "--work-tree", "--namespace"}
 
 
 def vetted(command: str) -> str:
-    """The command without stray blanks. Raises with the way to write it."""
+    """The command without stray blanks, and quoted as `shlex` reads it. Raises with the way to write it."""
     command = command.strip()
     if not "".join(command.split()).isprintable():
         raise UserError(f"The check {command!a} holds a code that is no character. Type it again.")
+    posix = _with_plain_backslashes(command) if system.WINDOWS else command
     try:
-        words = shlex.split(command)
+        words = shlex.split(posix)
     except ValueError as error:
         raise UserError(f"The check `{command}` cannot be read ({error}). Close its quotes.") from error
     if not words:
         raise UserError("A check is empty. Give a command such as `pytest`, or use --no-check.")
-    if operator := _OPERATOR.search(_QUOTED.sub("", command)):
+    if operator := _OPERATOR.search(_QUOTED.sub("", posix)):
         raise UserError(
             f"The check `{command}` holds {operator[0]!r}, but checks run without a shell. Give each command as a "
             "check of its own, or put the line in a script or make target and name that."
@@ -50,7 +51,23 @@ def vetted(command: str) -> str:
             f"The check `{command}` runs `{harm}`. A check runs many times, unattended, and should only look: "
             "give the test command alone."
         )
-    return command
+    return command if posix == command else shlex.join(words)
+
+
+def _with_plain_backslashes(command: str) -> str:
+    """On Windows a backslash parts folders, and escapes only a double quote."""
+    quote, pieces = "", []
+    for piece in re.findall(r"\\+\"?|.", command, re.DOTALL):
+        if quote == "'":
+            quote = "" if piece == "'" else quote
+        elif piece.endswith('"') and piece.count("\\") % 2 == 0:
+            quote = "" if quote else '"'
+        elif piece == "'" and not quote:
+            quote = "'"
+        elif piece.endswith("\\"):
+            piece *= 2
+        pieces.append(piece)
+    return "".join(pieces)
 
 
 def program(word: str) -> str:
@@ -91,5 +108,5 @@ def obstacle(check: Check, project: Path) -> str | None:
     name = next(words, "env")
     if not (project / check.cwd).is_dir():
         return f"`{check.label}` cannot start: there is no folder {check.cwd}."
-    found = name.startswith("-") or shutil.which(project / check.cwd / name if "/" in name else name)
+    found = name.startswith("-") or process.find(name, project / check.cwd)
     return None if found else f"`{check.label}` cannot start: {name} is not found."

@@ -7,9 +7,13 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from loop_engineer.base import files
+
 ENVIRONMENTS = (".venv", "venv")
 FOLDERS = ("node_modules", "vendor", "deps", ".dart_tool", *ENVIRONMENTS)
 _MAX_TEXT = 1024 * 1024
+# On Windows pip installs a command as a program, then a line that names its Python, then a zip of the script.
+_LAUNCHER_LINE = re.compile(rb'#!"?(?P<python>[^\0\r\n"]+\.exe)"?[^\0\r\n]*[\r\n]+(?=PK\x03\x04)', re.IGNORECASE)
 # Where installers write down a project's place.
 _HOLD_PATHS = (
     *("bin/*", "Scripts/*", "pyvenv.cfg", ".bin/*", ".modules.yaml", ".pnpm-workspace-state*.json"),
@@ -47,7 +51,7 @@ def copy(source: Path, target: Path, names: Iterable[str]) -> None:
     for name in names:
         if (target / name).is_symlink():
             (target / name).unlink()
-        shutil.rmtree(target / name, ignore_errors=True)
+        files.remove_tree(target / name, ignore_errors=True)
         shutil.copytree(source / name, target / name, symlinks=True, ignore_dangling_symlinks=True)
         moves = {str((source / name).resolve()): str(target / name), str(source): str(target)}
         for link in _links(target / name):
@@ -56,10 +60,22 @@ def copy(source: Path, target: Path, names: Iterable[str]) -> None:
                 link.symlink_to(leads)
         for file in (file for pattern in _HOLD_PATHS for file in (target / name).glob(pattern)):
             if file.is_file() and not file.is_symlink() and file.stat().st_size <= _MAX_TEXT:
-                text = os.fsdecode(file.read_bytes())
-                if "\0" not in text and (new := moved(text, moves)) != text:
+                content = file.read_bytes()
+                if (new := moved_file(content, moves)) != content:
                     file.chmod(file.stat().st_mode | 0o200)
-                    file.write_bytes(os.fsencode(new))
+                    file.write_bytes(new)
+
+
+def moved_file(content: bytes, moves: Mapping[str, str]) -> bytes:
+    """As `moved`, for a text file or one of pip's launchers. Any other stays as it is."""
+    with suppress(UnicodeError):  # only Windows refuses to decode some bytes
+        if b"\0" not in content:
+            return os.fsencode(moved(os.fsdecode(content), moves))
+        line = _LAUNCHER_LINE.search(content) if content.startswith(b"MZ") else None
+        if line and (python := moved(old := os.fsdecode(line["python"]), moves)) != old:
+            rest = content[line.end("python") :].removeprefix(b'"')
+            return content[: line.start()] + os.fsencode(f'#!"{python}"') + rest
+    return content
 
 
 def moved(text: str, moves: Mapping[str, str]) -> str:

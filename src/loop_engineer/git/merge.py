@@ -3,12 +3,13 @@
 import os
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from loop_engineer.base import files
 from loop_engineer.engine.types import Write
 from loop_engineer.git import hunks, snapshots
 from loop_engineer.git.command import attempt
+from loop_engineer.git.letter_case import respelled
 from loop_engineer.git.names import path_of
 from loop_engineer.git.snapshot_store import EXECUTABLE, SYMLINK, Entry, Store
 
@@ -85,11 +86,12 @@ def put(store: Store, target: Mapping[str, Entry | None]) -> None:
     """Make the project's files match the entries."""
     for path in (path for path, entry in target.items() if entry is None):
         with suppress(NotADirectoryError):
-            store.file(path).unlink(missing_ok=True)
+            files.remove(store.file(path))
         with suppress(OSError):  # stops at the first folder that is not empty
             for parent in folders_of(store, path):
                 parent.rmdir()
     entries = {path: entry for path, entry in target.items() if entry}
+    _respell_folders(store, entries, target.keys() - entries.keys())
     private = snapshots.private(store)
     for path, content in store.contents(entries).items():
         file, mode = store.file(path), entries[path].mode
@@ -106,6 +108,15 @@ def put(store: Store, target: Mapping[str, Entry | None]) -> None:
         bits = file.stat().st_mode
         if bool(bits & 0o100) != (mode == EXECUTABLE):
             file.chmod(bits | (bits & 0o444) >> 2 if mode == EXECUTABLE else bits & ~0o111)
+
+
+def _respell_folders(store: Store, coming: Collection[str], gone: Collection[str]) -> None:
+    """Where case does not count, an ignored file would keep a folder that was renamed by case under its old name."""
+    new, old = ({str(one) for path in paths for one in PurePosixPath(path).parents} for paths in (coming, gone))
+    for folder, found in sorted(respelled(store.project, new - old).items()):
+        if found in old and store.file(folder).is_dir():
+            with suppress(OSError):
+                os.rename(store.file(found), store.file(folder))
 
 
 def folders_of(store: Store, path: str) -> list[Path]:
@@ -149,4 +160,7 @@ def _obstructed(store: Store, path: str, known: bool, target: Entries) -> bool:
         return not any(file.iterdir()) or not all(leaves(f) for f in file.rglob("*") if f.is_symlink() or f.is_file())
     parents = folders_of(store, path)
     in_the_way = any((parent.is_symlink() or parent.is_file()) and not leaves(parent) for parent in parents)
-    return in_the_way or (not known and os.path.lexists(file))
+    if in_the_way or known or not os.path.lexists(file):
+        return in_the_way
+    twin = respelled(store.project, [path]).get(path)
+    return not twin or target.get(twin, True) is not None

@@ -3,12 +3,11 @@
 import json
 import os
 import re
-import shutil
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from loop_engineer.base import files, process
+from loop_engineer.base import files, process, system
 from loop_engineer.git import dependencies
 
 BIN, PYTHON = ("Scripts", "python.exe") if os.name == "nt" else ("bin", "python")
@@ -16,6 +15,14 @@ HIDDEN = "LOOP_ENGINEER_HIDDEN_PATH"  # checks/hooks/sitecustomize.py takes thes
 _PACKAGING = ("pyproject.toml", "setup.py", "setup.cfg")
 _PYTHONS_OWN = re.compile(r"-packages(/|$)|/lib/python\d")
 _ASK = "import json, sys; print(json.dumps(sys.path[1:]))"
+_MAKE_LAUNCHERS = """
+import sys
+from pip._vendor.distlib.scripts import ScriptMaker
+maker = ScriptMaker(None, sys.argv[1])
+maker.clobber, maker.variants = True, {""}
+maker.make_multiple([name + " = pip._internal.cli.main:main" for name in sys.argv[2:]])
+"""
+_PIPS = ("pip", "pip3")
 
 
 def search_paths(
@@ -42,11 +49,18 @@ def environment_of(project: Path, top: Path) -> Path | None:
 
 def with_own_pip(project: Path, top: Path, env: Mapping[str, str]) -> None:
     """Something is about to be installed, and must not land in the user's own Python."""
-    own = environment_of(project, top) or _layer(project / ".venv", env)
-    for name in ("pip", "pip3") if own else ():
-        if own and not (own / BIN / name).exists():
-            script = f"#!{own / BIN / PYTHON}\nimport runpy\nrunpy.run_module('pip', run_name='__main__')\n"
-            files.write(own / BIN / name, script, 0o755)
+    if not (own := environment_of(project, top) or _layer(project / ".venv", env)):
+        return
+    scripts = own / BIN
+    if not system.WINDOWS:
+        script = f"#!{scripts / PYTHON}\nimport runpy\nrunpy.run_module('pip', run_name='__main__')\n"
+        for name in (name for name in _PIPS if not (scripts / name).exists()):
+            files.write(scripts / name, script, 0o755)
+    # Windows runs no script by its first line, and a copied launcher may still start the user's Python.
+    elif process.run([str(scripts / PYTHON), "-I", "-c", _MAKE_LAUNCHERS, str(scripts), *_PIPS], own, env).code:
+        for name in _PIPS:  # it has no pip, or one without launchers; PATH must not lead on to the user's
+            files.remove(scripts / f"{name}.exe")
+            files.write(scripts / f"{name}.cmd", '@"%~dp0python.exe" -m pip %*\r\n')
 
 
 def _importing(project: Path, first: list[Path]) -> dict[str, tuple[str, ...]]:
@@ -57,14 +71,16 @@ def _importing(project: Path, first: list[Path]) -> dict[str, tuple[str, ...]]:
     return {"PYTHONPATH": found} if found else {}
 
 
-def _python(env: Mapping[str, str]) -> str | None:
-    return shutil.which("python3", path=env.get("PATH")) or shutil.which("python", path=env.get("PATH"))
+def _python(env: Mapping[str, str], cwd: Path) -> str | None:
+    """On Windows an environment has no `python3`, and the one on PATH often only opens the Store."""
+    names = ("python", "python3") if system.WINDOWS else ("python3", "python")
+    return next(filter(None, (process.find(name, cwd, env) for name in names)), None)
 
 
 def _ask(env: Mapping[str, str], cwd: Path) -> list[str]:
     """Where the Python on PATH looks for modules. No file of the project may be in `cwd`, to stand in for one."""
     with suppress(OSError, ValueError):
-        if python := _python(env):
+        if python := _python(env, cwd):
             return list(json.loads(process.run([python, "-c", _ASK], cwd, env, timeout=60).stdout))
     return []
 
@@ -72,7 +88,7 @@ def _ask(env: Mapping[str, str], cwd: Path) -> list[str]:
 def _layer(layer: Path, env: Mapping[str, str]) -> Path | None:
     """A virtual environment that sees the user's packages, and takes new ones itself."""
     if (
-        not (python := _python(env))
+        not (python := _python(env, layer.parent))
         or process.run([python, "-m", "venv", "--without-pip", str(layer)], layer.parent).code
     ):
         return None
@@ -86,6 +102,8 @@ def _layer(layer: Path, env: Mapping[str, str]) -> Path | None:
             with script.open("rb") as file:
                 if file.readline(1000).startswith(b"#!" + os.fsencode(scripts)):
                     files.write(twin, f"#!{layer / BIN / PYTHON}\n".encode() + file.read(), 0o755)
+                elif system.WINDOWS:  # where a link takes a privilege
+                    files.write(twin, dependencies.moved_file(script.read_bytes(), {str(scripts): str(layer / BIN)}))
                 else:
                     with suppress(OSError):
                         twin.symlink_to(script)

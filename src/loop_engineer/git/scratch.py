@@ -91,7 +91,7 @@ class Scratch:
 
 def remove(folder: Folder) -> None:
     if home := _recorded(folder):
-        shutil.rmtree(home, ignore_errors=True)
+        files.remove_tree(home, ignore_errors=True)
     folder.runtime("scratch").unlink(missing_ok=True)
 
 

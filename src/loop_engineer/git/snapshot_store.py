@@ -1,7 +1,6 @@
 """A private git directory that holds a project's snapshots: read, compare and compose its trees."""
 
 import os
-import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -10,9 +9,11 @@ from typing import NamedTuple
 
 import msgspec
 
+from loop_engineer.base import files
 from loop_engineer.base.errors import UserError
 from loop_engineer.engine.state import State
 from loop_engineer.git.command import batches, git, join, split, text
+from loop_engineer.git.letter_case import respelled
 from loop_engineer.git.names import above, name_of, path_of, raw_name
 from loop_engineer.store.paths import Folder
 
@@ -64,6 +65,11 @@ class Store(NamedTuple):
         """The folder that the trees stand for."""
         return above(self.project, self.place)
 
+    @property
+    def ignores_case(self) -> bool:
+        """As `git init` found the disk to do."""
+        return b"ignorecase = true" in (self.path / "config").read_bytes()
+
     def file(self, path: str) -> Path:
         return Path(os.path.normpath(self.project / os.fsdecode(raw_name(path))))
 
@@ -114,8 +120,9 @@ class Store(NamedTuple):
 
     def on_disk(self, paths: Iterable[str]) -> dict[str, Entry]:
         """Store those of the paths that are files now, ignored and large ones too."""
-        found, plain = {}, []
-        for path in paths:
+        found, plain, paths = {}, [], list(paths)
+        others = respelled(self.project, paths)
+        for path in (path for path in paths if path not in others):
             if (file := self.file(path)).is_symlink():
                 found[path] = Entry(SYMLINK, self.add(os.fsencode(os.readlink(file))))
             elif file.is_file():
@@ -162,7 +169,7 @@ class Store(NamedTuple):
         try:
             yield folder
         finally:
-            shutil.rmtree(folder, ignore_errors=True)
+            files.remove_tree(folder, ignore_errors=True)
 
 
 def store_of(folder: Folder, state: State) -> Store:

@@ -15,6 +15,7 @@ from loop_engineer.engine.events import Author, SnapshotTaken
 from loop_engineer.engine.types import Snapshot
 from loop_engineer.git.clones import reconnect
 from loop_engineer.git.command import Repository, attempt, git, ignored, join, repository, split, text
+from loop_engineer.git.letter_case import respelled
 from loop_engineer.git.names import above, path_of
 from loop_engineer.git.snapshot_store import Layout, Store
 from loop_engineer.store.paths import STACK
@@ -82,6 +83,10 @@ def _take(store: Store) -> Snapshot:
         def run(*args: str, stdin: bytes = b"") -> bytes:
             return git(root, *args, stdin=stdin, env=env)
 
+        if not first and store.ignores_case:  # git sees no change in a file that is only spelled anew
+            renamed = respelled(root, map(os.fsdecode, split(run("ls-files", "-z"))))
+            if renamed:
+                run("update-index", "--force-remove", "-z", "--stdin", stdin=join(map(os.fsencode, renamed)))
         known = [] if first else split(run("diff-files", "-z", "--name-status", "--relative"))
         gone = {path for change, path in zip(known[::2], known[1::2], strict=True) if change == b"D"}
         new = _unfold(root, split(run("ls-files", "-z", "--others", "--exclude-standard", *rules)), rules)
@@ -101,7 +106,7 @@ def _take(store: Store) -> Snapshot:
             run("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=join(keep))
         tree = _project_tree(store, text(run("write-tree", "--missing-ok")), "" if layout.whole else layout.prefix)
         with suppress(FileNotFoundError):  # an empty project has no index yet
-            index.replace(store.path / store.index_name)
+            files.replace(index, store.path / store.index_name)
     head, branch, place = repo.head if repo else None, repo.branch if repo else None, store.place
     return Snapshot(tree, head, branch, tuple(sorted(path_of(name, place) for name in large)), place)
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from loop_engineer.base import files
 from loop_engineer.base.errors import UserError
 from loop_engineer.engine.settings import Base
 from loop_engineer.engine.types import Inherited, Worktree
@@ -117,7 +118,7 @@ def remove(root: Path, top: Path, worktree: Worktree | None) -> str | None:
         attempt(root, "worktree", "repair", str(top))
         attempt(root, "worktree", "remove", "--force", "--force", str(top))
     if top.exists():
-        shutil.rmtree(top)
+        files.remove_tree(top)
     if not worktree:
         return None
     if clones.commit_of(root, f"refs/heads/{worktree.branch}") != worktree.base:

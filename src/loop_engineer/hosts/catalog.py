@@ -111,6 +111,7 @@ class Host(_Data, frozen=True):
     sandbox: Sandbox | None = None
     unignore_file: str = ""  # it cannot read what git ignores, unless this file says otherwise
     project_note: str = ""
+    hooks_in_cmd: bool = False  # on Windows; the others run a hook in PowerShell or Git Bash
 
     @property
     def folder(self) -> Path:

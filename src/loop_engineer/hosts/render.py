@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from loop_engineer import __version__
-from loop_engineer.base import templates
+from loop_engineer.base import system, templates
 from loop_engineer.base.data import RoleText, roles
 from loop_engineer.hosts.catalog import File, Host, Part, Table
 
@@ -54,7 +54,11 @@ def needs_allow(file: File) -> bool:
 def rendered(host: Host, file: File, pattern: str, choices: Choices, quoted: str | None = None) -> Iterator[Piece]:
     """`quoted` is the program as a hook's shell must read it, where that is not its plain path."""
     program = choices.program or PROGRAM
-    values: Table = {"program": quoted or shlex.quote(program), "version": __version__, "null": None}
+    values: Table = {
+        "program": quoted or in_a_shell(program, cmd=host.hooks_in_cmd),
+        "version": __version__,
+        "null": None,
+    }
     if file.part == "agent":
         for role in _roles():
             data = fill(file.data, values | _role_values(host, role))
@@ -72,6 +76,20 @@ def rendered(host: Host, file: File, pattern: str, choices: Choices, quoted: str
             data = {"name": PROGRAM, "description": templates.render("hosts/description.txt.j2").strip(), **data}
         text = _text(file, data, _body(file.part, choices.program))
         yield Piece(pattern, "block" if file.format == "block" else "file", text, file)
+
+
+def in_a_shell(program: str, *, cmd: bool = False) -> str:
+    """On Windows, as `cmd` reads it, or else as both PowerShell and Git Bash do: a host may use either.
+
+    PowerShell takes a word that starts with a quote for text, not for a program, so the quote opens after the drive.
+    """
+    if not system.WINDOWS:
+        return shlex.quote(program)
+    if re.fullmatch(r"[\w.:/~-]+", program):
+        return program
+    if re.search("[$`%]", program):  # expanded even between double quotes
+        return PROGRAM
+    return f'"{program}"' if cmd else re.sub(r"^(.*?/+)(.*)", r'\1"\2"', program)
 
 
 def fill(value: Any, values: Mapping[str, Any]) -> Any:
@@ -112,7 +130,7 @@ def _role_values(host: Host, role: RoleText) -> Table:
 
 def _body(part: Part, program: str | None) -> str:
     if part == "skill":
-        return templates.render("skill.md.j2", program=program and shlex.quote(program))
+        return templates.render("skill.md.j2", program=program and in_a_shell(program))
     return templates.render("hosts/context.md.j2") if part == "context" else ""
 
 

@@ -77,7 +77,7 @@ def publish(folder: Folder, state: State) -> None:
         outcome=state.outcome,
     )
     with suppress(OSError):  # a view outside loop-stack/ that cannot be written must not stop the loop
-        files.refresh(folder.root / STATE, text(view))
+        files.refresh_view(folder.root / STATE, text(view))
 
 
 def _failed_tools(state: State) -> Iterator[FailedTool]:

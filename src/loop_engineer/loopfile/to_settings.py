@@ -2,14 +2,13 @@
 
 import os
 import shlex
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from loop_engineer.base import files
+from loop_engineer.base import files, process
 from loop_engineer.base.errors import UserError
 from loop_engineer.base.templates import line, printable
 from loop_engineer.checks.validate import vetted
@@ -76,7 +75,7 @@ def of(document: Document, path: Path, root: Path) -> Contract:
         )
     commands = tuple(dict.fromkeys(command for one in read for command in one.commands))
     for program in dict.fromkeys(shlex.split(command)[0] for command in commands):
-        if not shutil.which(root / program if "/" in program else program):
+        if not process.find(program, root):
             warnings.append(f"{path}: {line(program)} is read as a command, but no such program is here yet.")
     return Contract(document, commands, guidance, warnings)
 

@@ -2,6 +2,7 @@
 
 import re
 import time
+from contextlib import suppress
 
 import msgspec
 
@@ -35,7 +36,8 @@ def publish(folder: Folder, state: State) -> None:
         status.keep(folder, state)
         return
     if state.outcome in SUCCESS and not folder.path.name.endswith(DONE):
-        folder.path.rename(folder.path.with_name(folder.id + DONE))
+        with suppress(PermissionError):  # Windows, while anything in it is open; either name holds a loop
+            folder.path.rename(folder.path.with_name(folder.id + DONE))
     named = specialists.of(state)
     values = {
         "state": state,
@@ -52,14 +54,18 @@ def publish(folder: Folder, state: State) -> None:
         "specialists": named,
     }
     for view in _VIEWS:
-        files.refresh(folder.path / f"{view}.md", templates.render(f"state/{view}.md.j2", **values))
+        files.refresh_view(folder.path / f"{view}.md", templates.render(f"state/{view}.md.j2", **values))
     for one in named:
-        files.refresh(folder.path / "agents" / f"{one.name}.md", templates.render("state/specialist.md.j2", one=one))
+        files.refresh_view(
+            folder.path / "agents" / f"{one.name}.md", templates.render("state/specialist.md.j2", one=one)
+        )
     if state.outcome:
         summary = report.report(folder, state)
-        files.refresh(folder.path / "report.json", msgspec.json.format(msgspec.json.encode(summary)).decode() + "\n")
-        files.refresh(folder.path / "REPORT.md", report_text(summary))
-        files.refresh(folder.path / "EVIDENCE.md", templates.render("state/EVIDENCE.md.j2", report=summary))
+        files.refresh_view(
+            folder.path / "report.json", msgspec.json.format(msgspec.json.encode(summary)).decode() + "\n"
+        )
+        files.refresh_view(folder.path / "REPORT.md", report_text(summary))
+        files.refresh_view(folder.path / "EVIDENCE.md", templates.render("state/EVIDENCE.md.j2", report=summary))
         visibility.show(folder)
         status.keep(folder, state)
     else:
@@ -67,7 +73,8 @@ def publish(folder: Folder, state: State) -> None:
             *(folder.path / name for name in ("REPORT.md", "EVIDENCE.md", "report.json")),
             folder.runtime("status"),
         ):
-            stale.unlink(missing_ok=True)
+            with suppress(PermissionError):  # Windows, while it is open
+                stale.unlink(missing_ok=True)
 
 
 def report_text(summary: report.Report, *, plain: bool = False) -> str:
