@@ -183,7 +183,7 @@ def test_a_300_kb_prompt_arrives_whole(project, provider):
     [
         ("You've hit your session limit · resets 3pm", None, "limit"),
         ("exceeded retry limit, last status: 429 Too Many Requests", None, "limit"),
-        ("Overloaded", 529, "limit"),
+        ("Overloaded", 529, "outage"),
         ("Credit balance is too low", 400, "billing"),
         ("unexpected status 401 Unauthorized", None, "login"),
         ("Not logged in · Please run /login", None, "login"),

@@ -23,7 +23,7 @@ _IDLE = {
     "workflow.name": "a loop is named after its goal",
     "workflow.require_human_approval_before_apply": "nothing is applied until you run `apply`",
     "roles.tester": "the engine runs the checks itself",
-    "security": "we never push, commit only with --git yes, and always redact; see `sandbox`",
+    "security": "we push only for a pull request, commit only with --git yes, and always redact; see `sandbox`",
 }
 WITHOUT_EFFECT = (*_IDLE, "project.", "quality_gates.require_")
 

@@ -52,6 +52,8 @@ class Request(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkn
     mode: Annotated[Mode | None, Option("Default: build.")] = None
     git: Annotated[bool | None, Option("Commit each verified task. Default: no.")] = None
     stop: Annotated[str | None, Option("When the goal counts as met, in prose, for the final review.", "TEXT")] = None
+    measure: Annotated[str | None, Option("A command that prints the number to improve.", "CMD")] = None
+    target: Annotated[str | None, Option("For that number: '<=N' or '>=N'.", "LIMIT")] = None
     checks: Annotated[
         tuple[str, ...], Option("Commands that must pass; on a resume, in place of the loop's.", "CMD", "--check", _ANY)
     ] = ()

@@ -19,7 +19,7 @@ from loop_engineer.core.apply import apply, clean, undo
 from loop_engineer.core.prepare import prepare
 from loop_engineer.engine import limits
 from loop_engineer.engine.events import RunConfigured, Warned
-from loop_engineer.engine.settings import Base
+from loop_engineer.engine.settings import Base, Check
 from loop_engineer.engine.state import State
 from loop_engineer.git import clones
 from loop_engineer.git.command import attempt, text
@@ -175,7 +175,9 @@ def _checked(ready: Ready) -> Ready:
     if ready.request.pr:
         pull_requests.forge_for(ready.root, ready.settings.backlog)
     if ready.worktree:
-        preflight.refuse_checks_of_the_checkout(ready.root, ready.settings.checks)
+        preflight.refuse_checks_of_the_checkout(
+            ready.root, (*ready.settings.checks, *([Check(goal.command)] if (goal := ready.settings.measure) else ()))
+        )
     elif (holder := project.holder(ready.root)) and holder != (ready.resumes and ready.resumes.id):
         raise UserError(f"The loop {holder} is using this folder. Let it end, or run `loop-engineer cancel {holder}`.")
     return ready

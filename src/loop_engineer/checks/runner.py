@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -30,6 +31,7 @@ class CheckRunner:
     env: Mapping[str, str]
     stopped: Callable[[], bool]
     sandbox: Sandbox | None = None
+    turn: Callable[[], AbstractContextManager[None]] = nullcontext
     runs: int = 0
 
     def run(self, check: Check, *, afresh: bool = False) -> CheckRun:
@@ -37,7 +39,8 @@ class CheckRunner:
         passed = self.cache / f"{_digest(f'{self.project} {self.tree} {check.label}'.encode())}.pass"
         if passed.exists() and not afresh:
             return msgspec.json.decode(passed.read_bytes(), type=CheckRun)
-        run, output, cases = run_check(check, self.project, self.timeout, self.env, self.stopped, self.sandbox)
+        with self.turn():
+            run, output, cases = run_check(check, self.project, self.timeout, self.env, self.stopped, self.sandbox)
         self.runs += 1
         tested = bool(run.counts and run.counts.passed + run.counts.failed) or summaries.ran_some(output)
         run = msgspec.structs.replace(run, log=f"steps/{self.label}-{self.runs}.log", tested=tested)

@@ -34,6 +34,7 @@ EXAMPLES = {
         "run --goal-file feature.md --sandbox --provider claude --fallback codex",
         "run --tasks prd.json --git yes",
         "run --tasks github:ready --each --pr --detach",
+        'run --goal "Make it faster" --measure "python bench.py" --target \'<=100\'',
         "run --resume fix-login --max-cost 50",
     ),
     "config": ("config init",),

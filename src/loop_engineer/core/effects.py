@@ -71,7 +71,7 @@ def perform(folder: Folder, state: State, move: Effect, stopped: Callable[[], bo
 
 def is_slow(state: State, move: Effect) -> bool:
     """With no command to run and nothing to fetch, a gate is not worth a process."""
-    busy = bool(state.checks) or state.detects_checks or "sources" in state.mode.gate
+    busy = bool(state.checks) or state.detects_checks or "sources" in state.mode.gate or bool(state.settings.measure)
     return isinstance(move, MakeCommit | Deliver) or (isinstance(move, RunGate) and busy)
 
 

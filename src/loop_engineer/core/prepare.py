@@ -3,6 +3,7 @@
 Flags come first, then a `.loop` file, then the config, then the project's files.
 """
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -15,10 +16,10 @@ from loop_engineer.base import files
 from loop_engineer.base.errors import UserError
 from loop_engineer.base.templates import printable
 from loop_engineer.checks import detect, validate
-from loop_engineer.engine import limits
+from loop_engineer.engine import limits, measure
 from loop_engineer.engine.modes import MODES
 from loop_engineer.engine.ownership import inside, is_ours
-from loop_engineer.engine.settings import Backlog, Check, Depth, Settings
+from loop_engineer.engine.settings import Backlog, Check, Depth, Measure, Settings
 from loop_engineer.git.command import repository
 from loop_engineer.memory import tool_guide
 from loop_engineer.request import Request
@@ -53,6 +54,8 @@ def prepare(request: Request, cwd: Path) -> Prepared:
     loaded = config.load(root, cwd / request.config if request.config else None)
     workflow, mode = loaded.config.workflow, request.mode or "build"
     backlog = _backlog(request, root, cwd)
+    if request.measure and request.target and request.goal is None and request.goal_file is None and not backlog:
+        request = replace(request, goal=f"Bring the number that `{request.measure}` prints to {request.target}.")
     if backlog and request.goal is None and request.goal_file is None:
         request = replace(
             request, goal=f"Complete the {'chosen' if request.only else 'open'} items of {backlog.source}."
@@ -98,8 +101,11 @@ def prepare(request: Request, cwd: Path) -> Prepared:
         approve_plan=request.approve_plan,
         follows=follows,
         backlog=backlog,
+        measure=_measure(request),
     )
     warnings = [*loaded.warnings, *filter(None, (validate.obstacle(check, root) for check in checks))]
+    if settings.measure and (missing := validate.obstacle(validate.check_of(Check(settings.measure.command)), root)):
+        warnings.append(missing)
     warnings += _is_a_list(settings.goal, request.goal_file) if goal_file and not backlog else ()
     if contract:
         return Prepared(root, contract.bind(settings, request.max_turns), loaded, warnings + contract.warnings)
@@ -114,6 +120,23 @@ def _backlog(request: Request, root: Path, cwd: Path) -> Backlog | None:
     from loop_engineer.backlog import lists
 
     return lists.chosen(lists.read(request.tasks, root, cwd), request.only)
+
+
+def _measure(request: Request) -> Measure | None:
+    if request.measure is None and request.target is None:
+        return None
+    if request.measure is None or request.target is None:
+        raise UserError("--measure and --target go together, as in --measure 'python bench.py' --target '<=100'.")
+    if request.tasks is not None or not MODES[request.mode or "build"].writes_code:
+        raise UserError("--measure is for one goal that changes code, so not for --tasks, research or an audit.")
+    target = "".join(request.target.split()).replace("≤", "<=").replace("≥", ">=")
+    try:
+        limit = measure.last_number(target) if re.fullmatch(r"[<>]=[-+−]?[\d.,]+(?:[eE][-+]?\d+)?%?", target) else None
+    except ValueError as error:
+        raise UserError(f"--target: {error}.") from error
+    if limit is None:
+        raise UserError(f"--target {request.target!r} must be '<=N' or '>=N', in quotes, and with no unit but %.")
+    return Measure(validate.check_of(Check(request.measure)).label, target, limit)
 
 
 def _is_a_list(goal: str, name: str | None) -> list[str]:

@@ -154,7 +154,7 @@ class BatchSplit(_Event, frozen=True, tag="SetAside"):
 
 class TaskFinished(_Event, frozen=True, tag="Settled"):
     task: str
-    state: Literal["verified", "skipped", "blocked"]
+    state: Literal["verified", "skipped", "blocked", "dropped"]
     reason: str = ""
 
 

@@ -45,7 +45,7 @@ def after_wave(state: State, before: Snapshot, wave: e.WaveClosed) -> Iterator[e
 
 def asks_about_tests(state: State) -> bool:
     """Only a person can tell whose such a change is. No task is sent to undo it, since it may be the user's work."""
-    return bool(state.checks) and state.all_verified
+    return bool(state.checks or state.settings.measure) and state.all_verified
 
 
 def after_unowned_test_changes(state: State, found: e.UnownedTestChanges) -> Iterator[e.Event]:

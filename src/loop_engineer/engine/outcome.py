@@ -16,7 +16,7 @@ def proof(state: State, task: Task) -> ProofKind | None:
 
 def lacks_proof(state: State, task: Task) -> bool:
     """Runs that cannot be trusted are no task's fault, and tests that are red on purpose prove a later task."""
-    if task.plan.proof != "tests" or not task.gate or task.id not in task.gate.evidence:
+    if task.plan.proof != "tests" or state.settings.measure or not task.gate or task.id not in task.gate.evidence:
         return False
     red = may_stay_red(state, task) and any(run.counts and run.counts.failed for run in task.gate.runs)
     return bool(task.gate.runs) and not (task.evidence.proof or task.evidence.unknown or red)

@@ -84,7 +84,9 @@ def _plan(state: State, plan: Plan, root: str) -> Plan:
         return plan
     most = max(MAX_PLAN, len(left_out(state, ()))) if state.is_revising else MAX_PLAN
     # A later plan may do no more than put a check out of scope, or leave undone what the user does not want.
-    may_be_empty = state.tasks and (plan.out_of_scope or state.is_revising or len(state.wanted) < len(state.tasks))
+    may_be_empty = state.tasks and (
+        plan.out_of_scope or state.is_revising or len(state.wanted) < len(state.tasks) or state.settings.measure
+    )
     if len(plan.tasks) > most or not (plan.tasks or may_be_empty):
         raise Unusable(f"a plan has 1 to {most} tasks; this one had {len(plan.tasks)}")
     return replace(plan, research=(), tasks=(_revision if state.is_revising else _addition)(state, plan.tasks, root))

@@ -77,8 +77,12 @@ def apply(state: State, event: e.Event, at: float) -> None:
         case e.TaskFinished():
             task = state.tasks[event.task]
             task.state, task.reason = event.state, event.reason
-            task.revert_due |= event.state == "skipped"
+            task.revert_due |= event.state in ("skipped", "dropped")
+            state.fruitless = (
+                0 if event.state == "verified" else state.fruitless + (event.state == "dropped" and task.attempts > 0)
+            )
             task.revised &= event.state == "blocked"
+            task.question = None if event.state == "dropped" else task.question
             if event.state == "verified" and task.gate:
                 _verified(state, task, task.gate)
         case e.Reverted():
@@ -213,6 +217,8 @@ def _gated(state: State, gate: Gate, at: float) -> None:
     state.gates.append((at, gate))
     if gate.kind != "task" or not state.checks:  # else they come with their task, once it is verified
         state.checks += gate.found
+    if gate.kind != "task":
+        state.best = gate.samples or state.best
     if gate.kind in ("baseline", "reference"):
         state.reference_tree = state.tree
     if gate.kind == "baseline":
@@ -227,6 +233,7 @@ def _gated(state: State, gate: Gate, at: float) -> None:
 
 def _verified(state: State, task: Task, gate: Gate) -> None:
     state.reference, state.reference_tree, state.verified_tree = gate.runs, state.tree, state.tree
+    state.best = gate.samples or state.best
     # Those runs saw the work of the others at that gate too, which may have been reverted since.
     state.reference_stale |= any(state.tasks[id].state not in ("running", "verified") for id in gate.tasks)
     state.checks += tuple(check for check in gate.found if state.detects_checks and check not in state.checks)
@@ -256,7 +263,9 @@ def _planned(state: State, event: e.Planned) -> None:
     state.closed_groups -= {task.plan.group for task in state.tasks.values() if task.unfinished}
     state.final_gate = state.final_failure = None
     state.out_of_scope += event.out_of_scope
+    state.out_of_ideas = not (event.tasks or event.out_of_scope or event.by_user)
     if event.by_user:
+        state.fruitless = 0
         state.remarks.append(Remark("edit", f"dropped {', '.join(event.dropped)}" if event.dropped else ""))
     else:
         state.to_revise = state.to_revise[state.revising :]
@@ -279,7 +288,7 @@ def _revised(state: State, task: Task, plan: PlannedTask) -> None:
 
 def _to_revise(state: State, remark: str) -> None:
     state.to_revise.append(remark)
-    state.plan_due, state.plan_question = True, None
+    state.plan_due, state.plan_question, state.fruitless = True, None, 0
 
 
 def _replied(state: State, question: Question, answer: str | None) -> None:
@@ -345,7 +354,8 @@ def _resumed(state: State, event: e.Resumed) -> None:
         return
     state.outcome = state.reason = state.halt = state.final_gate = None
     state.unclosed = ()
-    state.invalidations = state.rechecks = state.replans = 0
+    state.invalidations = state.rechecks = state.replans = state.fruitless = 0
+    state.out_of_ideas = False
     for path in (*event.user_edits, *state.awaiting_user):
         state.user_edits[path] = state.tree
     state.unowned.difference_update(event.user_edits)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from loop_engineer.engine import changed_tests, gate_rules, halts, plan, stages
+from loop_engineer.engine import changed_tests, gate_rules, halts, measure, plan, stages
 from loop_engineer.engine import events as e
 from loop_engineer.engine.modes import Stage
 from loop_engineer.engine.reducer import apply
@@ -35,7 +35,10 @@ def is_final_review(state: State, step: Step) -> bool:
     return (
         step.stage == "final"
         or step.whole
-        or ((step.stage, state.settings.depth, len(state.tasks)) == ("verify", "lean", 1) and not state.settings.items)
+        or (
+            (step.stage, state.settings.depth, len(state.tasks)) == ("verify", "lean", 1)
+            and not (state.settings.items or state.settings.measure)
+        )
     )
 
 
@@ -172,7 +175,11 @@ def _go_on(state: State, task: Task, stage: Stage) -> Decisions:
     if later := stages.following(stage, state.settings, task.plan, retrying=bool(task.failures)):
         yield e.Moved(task.id, later)
         return
+    was_due = measure.is_due(state)
     yield e.TaskFinished(task.id, "verified")
+    if was_due and not measure.is_due(state):
+        spare = [one.id for one in state.wanted if one.editable]
+        yield from (e.TaskFinished(id, "dropped", "the target was met without it") for id in spare)
     last = next(
         one.step for one in reversed(state.steps.values()) if (one.step.task, one.step.stage) == (task.id, stage)
     )
@@ -206,15 +213,18 @@ def _signature(failure: Failure) -> tuple[str, ...]:
 
 
 def _skip(state: State, task: Task, reason: str) -> Decisions:
-    yield e.TaskFinished(task.id, "skipped", reason)
+    """Where the goal is a number, a task is only an idea, and one that fails leaves no part of the goal undone."""
+    yield e.TaskFinished(task.id, "dropped" if state.settings.measure else "skipped", reason)
     yield from _block_dependents(state)
 
 
 def _block_dependents(state: State) -> Decisions:
     for later in sorted(state.tasks.values(), key=lambda other: other.plan.group):
-        lost = [need for need in later.plan.needs if state.tasks[need].state in ("skipped", "blocked")]
-        if lost and later.unfinished:
-            yield e.TaskFinished(later.id, "blocked", f"it needs {lost[0]}, which was {state.tasks[lost[0]].state}")
+        needed = [state.tasks[need] for need in later.plan.needs]
+        if later.editable and (gone := next((one for one in needed if one.state == "dropped"), None)):
+            yield e.TaskFinished(later.id, "dropped", f"it needs {gone.id}, which was dropped")
+        elif later.unfinished and (lost := next((one for one in needed if one.state in ("skipped", "blocked")), None)):
+            yield e.TaskFinished(later.id, "blocked", f"it needs {lost.id}, which was {lost.state}")
 
 
 def _blocking(state: State, results: list[Result]) -> tuple[Problem, ...]:
@@ -261,7 +271,9 @@ def _final_failed(state: State, failure: Failure) -> e.FinalFailed:
 
 
 def _after_gate(state: State, gate: Gate) -> Decisions:
-    if gate.kind == "baseline" and state.mode.needs_baseline:
+    if gate.kind == "baseline" and gate.problems:
+        yield e.Halted(f"{gate.problems[0].text}. Mend that and resume, or start a new loop.", kind="checks")
+    elif gate.kind == "baseline" and state.mode.needs_baseline:
         for run in (run for run in gate.runs if run.status == "could not start"):
             fix = "Make it run and resume, or name other checks with `resume --check`."
             yield e.Halted(f"The check `{run.command}` could not start ({run.note}). {fix}", kind="checks")
@@ -273,6 +285,8 @@ def _after_gate(state: State, gate: Gate) -> Decisions:
         for task in (state.tasks[id] for id in gate.tasks):
             if problems := tuple(problem for problem in gate.problems if problem.task in (None, task.id)):
                 yield from _retry_or_skip(state, task, Failure("gate", problems, state.tree))
+            elif why := measure.dead_end(state, task):
+                yield from _skip(state, task, why)
             elif (failure := gate_rules.failure(state, task)) and failure.reminders:
                 yield e.TaskRejected(task.id, failure, uses_attempt=False)
                 yield e.Moved(task.id, "work")

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from loop_engineer.engine import events as e
-from loop_engineer.engine import items, stages
+from loop_engineer.engine import items, measure, stages
 from loop_engineer.engine.modes import Stage
 from loop_engineer.engine.outcome import caveats
 from loop_engineer.engine.ownership import overlap
@@ -82,7 +82,14 @@ def next_move(state: State, width: int = DEFAULT_WIDTH, *, fresh: bool = True) -
     if state.unshared:
         return Share()
     halt = _ended("blocked", state.halt) if state.halt else None
-    move = halt or _upkeep(state) or _start(state, width) or _tasks(state, width) or _finish(state, width)
+    move = (
+        halt
+        or _upkeep(state)
+        or _number(state)
+        or _start(state, width)
+        or _tasks(state, width)
+        or _finish(state, width)
+    )
     # A change since the last snapshot may call for another move.
     final = isinstance(move, Record) and isinstance(move.events[0], e.WaveOpened | e.Ended)
     return TakeSnapshot() if not fresh and (final or isinstance(move, Revert | Restore | Tick)) else move
@@ -117,10 +124,29 @@ def _close_group(state: State, group: int) -> tuple[e.Event, ...]:
     return e.GroupClosed(group), e.Learned(learnings, learnings)
 
 
+def _number(state: State) -> Move | None:
+    """The two ends that only a measured goal has."""
+    if not (goal := state.settings.measure) or not state.baseline or state.to_revise or state.open_questions:
+        return None
+    if not measure.is_due(state):
+        if state.steps or state.tasks or any(run.status != "passed" for run in state.baseline.runs):
+            return None
+        now = measure.shown(measure.value(state.best))
+        return _ended("done", f"The target {goal.target} is met already: the number is {now}. Nothing was changed.")
+    if state.fruitless < measure.MAX_FRUITLESS and not state.out_of_ideas:
+        return None
+    why = (
+        "The planner has no further idea" if state.out_of_ideas else f"{state.fruitless} tasks in a row brought nothing"
+    )
+    return _end(state, "partial", f"{measure.standing(state)} {why}. The best result is in place.")
+
+
 def _start(state: State, width: int) -> Move | None:
     if state.plan_question:
         return _waits_for_user(state)
-    due_anyway = not any(task.unfinished for task in state.tasks.values()) and items.unplanned(state)
+    due_anyway = not any(task.unfinished for task in state.tasks.values()) and (
+        items.unplanned(state) or (measure.is_due(state) and not state.open_questions)
+    )
     if not (state.plan_due or due_anyway) or any(
         task.state == "running" and task.stage in stages.JUDGING for task in state.wanted
     ):
@@ -173,7 +199,7 @@ def _clash(state: State, first: Task, second: Task) -> bool:
     if not state.mode.writes:
         return False
     a, b = (task.plan.paths and task.plan.paths + task.plan.may_change_tests for task in (first, second))
-    return first.serial or second.serial or overlap(a, b)
+    return first.serial or second.serial or bool(state.settings.measure) or overlap(a, b)
 
 
 def _finish(state: State, width: int) -> Move:
@@ -204,6 +230,7 @@ def _finish(state: State, width: int) -> Move:
         outcome, reason = "reviewed", f"Every task and the final review pass, but {why}: only a model vouches for that."
     elif any(run.status != "passed" for run in state.final_gate.runs):
         reason = "Every task and the final review pass, and only what failed before still fails."
+    reason += f" {measure.standing(state)}" if state.settings.measure else ""
     if dropped := [task.id for task in state.tasks.values() if task.dropped_by_user]:
         reason += f" You dropped {', '.join(dropped)}."
     caveat = state.delivery and state.delivery.caveat
@@ -231,7 +258,12 @@ def _wave(state: State, wanted: list[Wanted], width: int) -> Record:
         wanted = [*wanted, ("remember", None, 0)]
     mode = state.settings.mode
     # Short of full depth, the verifier of a plan's only task gives the final review too.
-    alone = state.settings.depth != "full" and len(state.wanted) == 1 and not items.unplanned(state)
+    alone = (
+        state.settings.depth != "full"
+        and len(state.wanted) == 1
+        and not items.unplanned(state)
+        and not state.settings.measure
+    )
     steps = (
         Step(
             id,

@@ -75,6 +75,19 @@ class Backlog(Struct, frozen=True):
     batch: str | None = None  # in a batch a loop has one item, which is its goal
 
 
+class Measure(Struct, frozen=True):
+    """A goal that is a number."""
+
+    command: str
+    target: str  # as it was typed, without spaces
+    limit: float
+
+    @property
+    def sign(self) -> int:
+        """1 where more is better."""
+        return 1 if self.target.startswith(">") else -1
+
+
 class Base(Struct, frozen=True):
     """What a worktree starts from, in place of the user's files."""
 
@@ -108,6 +121,7 @@ class Settings(Struct, frozen=True):
     follows: Followed | None = None
     backlog: Backlog | None = None
     base: Base | None = None
+    measure: Measure | None = None
 
     @property
     def items(self) -> tuple[Item, ...]:

@@ -153,6 +153,9 @@ class State(Struct):
     reference_stale: bool = False  # the reference counted work that has since been reverted
     final_gate: Gate | None = None
     delivery: Delivered | None = None
+    best: tuple[float, ...] = ()  # the samples of the measured number, on the work that is kept
+    fruitless: int = 0  # tasks in a row that did not improve it
+    out_of_ideas: bool = False
     rechecks: int = 0
     reviewed: bool = False
     invalidations: int = 0

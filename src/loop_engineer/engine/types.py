@@ -132,6 +132,7 @@ class Gate(Record, frozen=True):
     findings: dict[str, tuple[CheckedFinding, ...]] = {}
     notes: dict[str, Texts] = {}  # for a task's reviewers and the report
     evidence: dict[str, Evidence] = {}
+    samples: tuple[float, ...] = ()  # of the measured number
 
 
 class Failure(Record, frozen=True):

@@ -132,8 +132,11 @@ class _TaskGate:
             *classify.unexplained(self.found, changes, runs, self._context()),
             *classify.unpinned(state.pins, changes, runs),
         ]
+        measured = tampering.of_measure(self.store, self.runner, state, task.touched)
+        changes = [*(c for c in changes if c.path not in {one.path for one in measured}), *measured]
         whole = self.store.entries(
-            self.runner.tree, (c.path for c in changes if c.kind != "kept" and c.path and not may_hold_tests(c.path))
+            self.runner.tree,
+            (c.path for c in changes if c.kind != "kept" and c.path and (c in measured or not may_hold_tests(c.path))),
         )
         changes = [structs.replace(c, version=whole[c.path].blob) if c.path in whole else c for c in changes]
         proof, weak, unknown = self._proof(cross, hides=any(change.failing for change in changes))

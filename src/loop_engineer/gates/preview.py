@@ -44,11 +44,12 @@ def preview(folder: Folder, state: State, task: Task) -> list[Foreseen]:
         runner = check_runner(folder, state, seen.snapshot.tree)
         runs = tampering.runs_before(runner, state, task)
         found = tampering.read(store, runner, state, bases, runs.before)
+        measured = tampering.of_measure(store, runner, state, bases)
     effects = {change.test: change.effect for change in found.changes}
     foreseen = []
-    for change in classify(found, runs):
+    for change in (*classify(found, runs), *measured):
         needs = changed_tests.needs(state, task, change)
         wanted = [name for name in ("declaration", "ruling", "user") if getattr(needs, name)]
-        unless = _UNLESS.get(effects[change.test]) if wanted else None
+        unless = _UNLESS.get(effects.get(change.test, "") if change not in measured else "") if wanted else None
         foreseen.append(Foreseen(change.test, change.kind, change.what, change.failing, wanted, unless))
     return foreseen

@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
-from loop_engineer.checks import detect, regressions
+from loop_engineer.checks import detect, regressions, turns
 from loop_engineer.checks.runner import CheckRunner
 from loop_engineer.engine import events as e
 from loop_engineer.engine import halts
@@ -13,7 +14,7 @@ from loop_engineer.engine.results import Audit, Deliverable, Texts
 from loop_engineer.engine.schedule import RunGate
 from loop_engineer.engine.state import State, Task
 from loop_engineer.engine.types import CheckedFinding, CheckRun, Evidence, Gate, Problem
-from loop_engineer.gates import evidence, findings, tampering, verdicts
+from loop_engineer.gates import evidence, findings, measurement, tampering, verdicts
 from loop_engineer.git import worktrees
 from loop_engineer.git.sandboxes import sandbox_of
 from loop_engineer.git.snapshot_store import Store, store_of
@@ -45,6 +46,10 @@ def run_gate(folder: Folder, state: State, move: RunGate, stopped: Callable[[], 
         runs, problems = verdicts.final_gate(runner, state, checks, unowned.paths if unowned else ())
     else:
         runs = tuple(map(runner.run, checks))
+    samples: tuple[float, ...] = ()
+    if (goal := state.settings.measure) and not problems:
+        taken = measurement.take(folder, runner, goal.command, state.baseline.samples if state.baseline else ())
+        samples, problems = ((), [taken]) if isinstance(taken, Problem) else (taken, [])
     after = [look(store, before.snapshot, "checks")] if runner.runs else []
     shown: dict[str, Evidence] = {}
     if tasks and "test guard" in parts and not problems:  # work that breaks a check has shown enough
@@ -59,7 +64,7 @@ def run_gate(folder: Folder, state: State, move: RunGate, stopped: Callable[[], 
             missing, counted = _sources(store.project, state, task)
             problems, notes[task.id] = [*problems, *missing], (*counted, *notes.get(task.id, ()))
     notes = {id: texts for id, texts in notes.items() if texts}
-    gated = e.Gated(Gate(move.kind, move.tasks, runs, tuple(problems), found, confirmed, notes, shown))
+    gated = e.Gated(Gate(move.kind, move.tasks, runs, tuple(problems), found, confirmed, notes, shown, samples))
     late = _edits_under_checks(store, state, before, after[0]) if after and move.kind == "final" else []
     return [before, *after, *facts, gated, *late]
 
@@ -74,6 +79,7 @@ def check_runner(folder: Folder, state: State, tree: str, stopped: Callable[[], 
         timeout=state.settings.check_timeout,
         env=worktrees.environment(state.worktree, os.environ),
         stopped=stopped,
+        turn=partial(turns.checking, folder),
         sandbox=sandbox_of(folder, state),
     )
 

@@ -1,5 +1,6 @@
 """Put the test guard to a loop's snapshots: each task's changes at its gate, and nobody's changes at the end."""
 
+from collections.abc import Callable
 from functools import cache
 
 from loop_engineer.checks.results import Results
@@ -9,10 +10,11 @@ from loop_engineer.engine import gate_rules
 from loop_engineer.engine.ownership import matches
 from loop_engineer.engine.results import Texts
 from loop_engineer.engine.state import State, Task
+from loop_engineer.engine.types import ChangedTest
 from loop_engineer.gates.classify import Runs, classify
 from loop_engineer.gates.cross_runs import Bases
 from loop_engineer.git.snapshot_store import Store
-from loop_engineer.testguard import changes, languages
+from loop_engineer.testguard import changes, languages, measuring
 
 
 def read(store: Store, runner: CheckRunner, state: State, bases: Bases, before: Results) -> changes.Found:
@@ -20,6 +22,30 @@ def read(store: Store, runner: CheckRunner, state: State, bases: Bases, before: 
     if not bases:
         return changes.Found([], [])
 
+    earlier, load = _readers(store, runner, bases)
+    paths = store.names(next(iter(bases.values())))
+    project = changes.Before(
+        commands=[check.label for check in state.checks],
+        read=earlier,
+        had_tests=any(languages.may_hold_tests(path) or languages.is_test_source(path) for path in paths),
+        failures="\n".join(map(runner.output, before.failed_otherwise())),
+        outputs=state.check_outputs,
+    )
+    return changes.find(bases.keys(), load, project)
+
+
+def of_measure(store: Store, runner: CheckRunner, state: State, bases: Bases) -> list[ChangedTest]:
+    """The measuring command counts as a check that is failing."""
+    if not (goal := state.settings.measure) or not bases:
+        return []
+    earlier, load = _readers(store, runner, bases)
+    found = measuring.changes(goal.command, bases.keys() - state.check_outputs, load, earlier)
+    return [ChangedTest(path, path, "edited", what, failing=True) for path, what in found]
+
+
+def _readers(
+    store: Store, runner: CheckRunner, bases: Bases
+) -> tuple[Callable[[str], bytes | None], Callable[[list[str]], dict[str, changes.Edit]]]:
     @cache
     def earlier(path: str) -> bytes | None:
         return (
@@ -33,15 +59,7 @@ def read(store: Store, runner: CheckRunner, state: State, bases: Bases, before: 
         now = store.read(runner.tree, paths)
         return {path: changes.Edit(old.get(path), now.get(path)) for path in paths}
 
-    paths = store.names(next(iter(bases.values())))
-    project = changes.Before(
-        commands=[check.label for check in state.checks],
-        read=earlier,
-        had_tests=any(languages.may_hold_tests(path) or languages.is_test_source(path) for path in paths),
-        failures="\n".join(map(runner.output, before.failed_otherwise())),
-        outputs=state.check_outputs,
-    )
-    return changes.find(bases.keys(), load, project)
+    return earlier, load
 
 
 def runs_before(runner: CheckRunner, state: State, task: Task) -> Runs:
@@ -64,6 +82,8 @@ def of_unowned(store: Store, runner: CheckRunner, state: State, latest: Texts) -
         p: task.writes[-1].after for task in writers for p in (unowned - state.user_edits.keys()) & task.touched.keys()
     }
     first, since = (classify(read(store, runner, state, bases, runs.before), runs) for bases in (at_start, left))
+    first += of_measure(store, runner, state, at_start)
+    since += of_measure(store, runner, state, left)
     first = [c for c in first if (c.test, c.what) not in judged and not (c.path in planned and c.kind == "edited")]
     if not (found := [change for change in dict.fromkeys([*first, *since]) if change.kind != "kept"]):
         return None

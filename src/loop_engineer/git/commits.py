@@ -18,6 +18,7 @@ from loop_engineer.engine.types import Commit, Snapshot, Write
 from loop_engineer.git import command as g
 from loop_engineer.git import committed, merge, snapshots
 from loop_engineer.git.committed import as_committed
+from loop_engineer.git.letter_case import respelled
 from loop_engineer.git.merge import Entries
 from loop_engineer.git.names import name_of, path_of
 from loop_engineer.git.snapshot_store import Entry, Store, index_rows
@@ -122,7 +123,9 @@ def _run(store: Store, repo: g.Repository, order: Order, paths: set[str], mixed:
     """From an index of our own. Hooks run, and may hang, so this has a check's timeout."""
     with store.scratch() as folder:
         env = _index_at_head(repo, folder)
-        names = g.join(name_of(path, repo.prefix) for path in sorted(paths - mixed.keys()))
+        old = respelled(store.project, paths - mixed.keys())
+        _stage(repo, dict.fromkeys(old), env)
+        names = g.join(name_of(path, repo.prefix) for path in sorted(paths - mixed.keys() - old.keys()))
         added = g.attempt(
             repo.top, "update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=names, env=env
         )

@@ -138,9 +138,11 @@ def _replaced(store: Store, state: State, before: str, after: str, paths: set[st
     for path, rows in lines(committed.checked_out(store, committed.entries(store, head, gone))).items():
         gone[path] -= rows
     for write in (write for task in state.tasks.values() for write in task.writes if gone.keys() & write.files):
-        old, new = (lines(store.entries(tree, gone.keys() & write.files)) for tree in (write.before, write.after))
-        for path, rows in new.items():
-            gone[path] -= rows - old.get(path, set())
+        old = set().union(
+            *lines(store.entries(write.before, write.files)).values()
+        )  # a line that it moved is not its own
+        for path, rows in lines(store.entries(write.after, gone.keys() & write.files)).items():
+            gone[path] -= rows - old
     return sorted(path for path, rows in gone.items() if rows - kept - {b""})
 
 

@@ -50,7 +50,7 @@ def supply(
             copied.append(_copy(source / name, target / name))
     for here, there in {above(checkout.project, checkout.layout.prefix): top, checkout.project: project}.items():
         copied += _include(here, there)
-    if any(Path(word).name.rstrip("0123456789.") == "pip" for word in install):
+    if any(Path(word).name.lower().removesuffix(".exe").rstrip("0123456789.") == "pip" for word in install):
         python_paths.with_own_pip(project, target, env)
     paths: dict[str, tuple[str, ...]] = {}
     if own := python_paths.environment_of(project, target):

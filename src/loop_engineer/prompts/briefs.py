@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from loop_engineer.base import files, templates
 from loop_engineer.base.data import role
-from loop_engineer.engine import changed_tests, gate_rules, items, outcome, rules, stages
+from loop_engineer.engine import changed_tests, gate_rules, items, measure, outcome, rules, stages
 from loop_engineer.engine.results import Audit, Research, Work, Writing
 from loop_engineer.engine.settings import MAX_PLAN, MAX_SPECIALISTS
 from loop_engineer.engine.stages import REVIEWS
@@ -98,6 +98,7 @@ def write(folder: Folder, state: State, step: Step, audience: Audience, material
         "own_items": [item for item in state.settings.items if task and item.id in task.plan.items],
         "open_items": items.unplanned(state) if step.stage == "plan" else [],
         "offered": items.OFFERED,
+        "number": _number(state, task),
         "decided": _decided(state, task),
         "to_revise": _to_revise(state) if step.stage == "plan" else "",
         "changed_tests": _changed_tests(state, task) if task and step.stage in REVIEWS else [],
@@ -125,6 +126,19 @@ def _list_file(folder: Folder, state: State) -> str | None:
         return None
     absent = state.worktree and not Path(state.worktree.project, backlog.source).exists()
     return (folder.root / backlog.source).as_posix() if absent else backlog.source
+
+
+def _number(state: State, task: Task | None) -> dict[str, object] | None:
+    if not state.settings.measure or not state.baseline or not state.best:
+        return None
+    samples = {
+        "first": state.baseline.samples,
+        "best": state.best,
+        "now": task.gate.samples if task and task.gate else (),
+    }
+    values = {name: one and measure.shown(measure.value(one)) for name, one in samples.items()}
+    noise = measure.noise(state.baseline.samples, state.best, state.best)
+    return {**values, "noise": f"{noise:.2g}" if noise else "", "is_due": measure.is_due(state)}
 
 
 def _decided(state: State, task: Task | None) -> list[str]:

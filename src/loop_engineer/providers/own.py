@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
+from loop_engineer.base import system
 from loop_engineer.base.errors import UserError
 from loop_engineer.providers.base import Call, Launch, Output, Provider, Reply
 
@@ -12,7 +13,11 @@ from loop_engineer.providers.base import Call, Launch, Output, Provider, Reply
 def provider(name: str, command: Sequence[str], root: Path) -> Provider:
     """A command that is one text is split as a shell would. A program's path is relative to the project."""
     try:
-        words = shlex.split(command[0]) if len(command) == 1 and not (root / command[0]).exists() else command
+        words = (
+            shlex.split(command[0].replace("\\", "/") if system.WINDOWS else command[0])
+            if len(command) == 1 and not (root / command[0]).exists()
+            else command
+        )
         program, *args = words
     except ValueError as error:
         raise UserError(f"providers.{name}.command must be a program and its arguments.") from error

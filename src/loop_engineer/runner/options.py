@@ -104,6 +104,7 @@ class RunPlan(Struct, kw_only=True):
     checks: list[str]
     limits: PlanLimits
     items: int  # of a task list
+    measure: str | None
     expected_calls: int  # for one task
     calls_per_task: int  # for each further one
     stops_at: str
@@ -133,6 +134,7 @@ def run_plan(ready: Ready) -> RunPlan:
             options.idle_minutes,
             settings.check_timeout,
         ),
+        measure=f"{settings.measure.command} {settings.measure.target}" if settings.measure else None,
         items=len(settings.backlog.items) if settings.backlog else 0,
         expected_calls=limits.expected_calls(settings),
         calls_per_task=limits.expected_calls(settings, 3) - limits.expected_calls(settings, 2),

@@ -27,8 +27,15 @@ Recipe = list[str]
 
 class Definitions:
     def __init__(
-        self, commands: Sequence[str], read: Callable[[str], bytes | None], had_tests: bool, changed: Collection[str]
+        self,
+        commands: Sequence[str],
+        read: Callable[[str], bytes | None],
+        had_tests: bool,
+        changed: Collection[str],
+        *,
+        every_script: bool = False,
     ) -> None:
+        self._every_script = every_script
         self.had_tests, self._read, self._changed = had_tests, read, changed
         self.scripts: set[str] = set()
         self._targets: dict[str, set[str]] = {}  # a Makefile or package.json: the names that the checks ask of it
@@ -37,6 +44,7 @@ class Definitions:
         for index in range(MAX_COMMANDS):
             if index < len(queue):
                 queue.update(dict.fromkeys(self._follow(*list(queue)[index])))
+        self.commands = [command for _, command in queue]
 
     def covers(self, path: str) -> bool:
         return path in self.scripts or path in self._targets or self._shadows(path) or runners.covers(path)
@@ -122,7 +130,7 @@ class Definitions:
         if content is None or b"\0" in content[:1000]:
             return
         code = "" if languages.language_of(path) else "\n".join(_code(languages.text_of(content)))
-        if _JUDGES.search(path) or makefiles.RUNS_TESTS.search(code):
+        if self._every_script or _JUDGES.search(path) or makefiles.RUNS_TESTS.search(code):
             self.scripts.add(path)
             yield folder, code
 

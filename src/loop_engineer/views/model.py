@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import Struct
 
 from loop_engineer.base.files import is_held
-from loop_engineer.engine import items, liveness, outcome
+from loop_engineer.engine import items, liveness, measure, outcome
 from loop_engineer.engine.liveness import Moment, RunState
 from loop_engineer.engine.results import ProofKind
 from loop_engineer.engine.settings import SUCCESS, Outcome
@@ -22,6 +22,20 @@ class OpenQuestion(Struct):
     text: str
 
 
+class Measurement(Struct):
+    task: str
+    value: float
+    kept: bool
+
+
+class Series(Struct):
+    command: str
+    target: str
+    baseline: float | None
+    best: float | None
+    history: list[Measurement]
+
+
 class LoopSummary(Struct, kw_only=True):
     version: int = 1
     loop: str
@@ -33,6 +47,7 @@ class LoopSummary(Struct, kw_only=True):
     max_turns: int
     calls: int
     questions: list[OpenQuestion]
+    measure: Series | None
 
     @property
     def succeeded(self) -> bool:
@@ -52,6 +67,19 @@ class ItemSummary(Struct):
     id: str
     title: str
     state: TaskState
+
+
+def series(state: State) -> Series | None:
+    if not (goal := state.settings.measure):
+        return None
+    first, best = (
+        measure.value(one) if one else None for one in (state.baseline.samples if state.baseline else (), state.best)
+    )
+    latest = {id: gate.samples for _, gate in state.gates for id in gate.tasks if gate.samples}
+    history = [
+        Measurement(id, measure.value(samples), state.tasks[id].state == "verified") for id, samples in latest.items()
+    ]
+    return Series(goal.command, goal.target, first, best, history)
 
 
 def item_summaries(state: State) -> list[ItemSummary]:
@@ -85,6 +113,7 @@ def loop_fields(folder: Folder, state: State, now: Moment) -> dict[str, Any]:
         "reason": state.reason,
         "turns": state.turns,
         "max_turns": state.max_turns,
+        "measure": series(state),
         "calls": len(state.steps),
         "questions": [OpenQuestion(one.id, one.kind, one.task, one.text) for one in state.open_questions],
     }

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from loop_engineer.base.redact import redact
 from loop_engineer.base.templates import line
+from loop_engineer.engine import measure
 from loop_engineer.engine.liveness import Moment, is_stuck
 from loop_engineer.engine.modes import Stage
 from loop_engineer.engine.results import Audit, Texts, Verdict, Writing
@@ -99,6 +100,7 @@ def _gate(number: int, at: float, gate: Gate) -> Entry:
     measures = gate.kind in ("baseline", "reference")  # these find no problem, however red the checks are
     red = any(run.status != "passed" for run in gate.runs)
     # A task's gate passes if its own checks do and it broke nothing.
+    measured = f"The number is {measure.shown(measure.value(gate.samples))}. " if gate.samples else ""
     lead = "It broke nothing. So far, " if gate.kind == "task" and red and not gate.problems else ""
     runs = (
         f"`{run.command}`: " + (f"{run.counts.passed} passed, {run.counts.failed} failed" if run.counts else run.status)
@@ -111,7 +113,8 @@ def _gate(number: int, at: float, gate: Gate) -> Entry:
         tasks=gate.tasks,
         verdict="failed" if gate.problems or (measures and red) else "passed",
         summary=_short(
-            lead + "; ".join([problem.text for problem in gate.problems] or runs) or "There was no check to run."
+            measured + lead + "; ".join([problem.text for problem in gate.problems] or runs)
+            or "There was no check to run."
         ),
         began=at,
         ended=at,
@@ -146,6 +149,7 @@ def _lines(state: State) -> Iterator[tuple[object, str]]:
     for number, (_, gate) in enumerate(state.gates):
         if gate.kind == "final" or (gate.kind == "task" and not gate.problems):
             verdict = f"failed: {gate.problems[0].text}" if gate.problems else "passed"
+            verdict += f", and the number is {measure.shown(measure.value(gate.samples))}" if gate.samples else ""
             yield ("gate", number), f"{'Gate of ' + ', '.join(gate.tasks) if gate.tasks else 'Final gate'} {verdict}"
     for task in state.tasks.values():
         for number, failure in enumerate(task.failures):

@@ -19,7 +19,11 @@ from loop_engineer.cli.options import json_option, loop_argument, platform_optio
 @json_option
 def init_command(platform: str | None, as_json: bool, **fields: Any) -> None:
     """Create a loop in loop-stack/. In a terminal, with no goal, it asks."""
-    if all(fields[name] is None for name in ("goal", "goal_file", "tasks")) and sys.stdin.isatty() and not as_json:
+    if (
+        all(fields[name] is None for name in ("goal", "goal_file", "tasks", "measure"))
+        and sys.stdin.isatty()
+        and not as_json
+    ):
         modes = next(flag.type for flag in init_command.params if flag.name == "mode")
         fields["mode"] = fields["mode"] or click.prompt("Mode", type=modes, default="build")
         fields["goal"] = click.prompt("Goal")

@@ -118,6 +118,11 @@ function form(choices) {
       ),
       h(
         "div.row",
+        field("Measuring command", h("input", { name: "measure", placeholder: "Prints the number to improve" })),
+        field("Its target", h("input", { name: "target", placeholder: "<=100" })),
+      ),
+      h(
+        "div.row",
         field("Only these items", h("input", { name: "only", placeholder: "US-001, US-002" })),
         field("Loops at a time", number("jobs", 2)),
         field("Start from", h("input", { name: "base", placeholder: "A branch or commit" })),
@@ -196,7 +201,7 @@ function order(form) {
   const given = (names, read) =>
     Object.fromEntries(names.filter((name) => data.get(name).trim()).map((name) => [name, read(data.get(name))]));
   return {
-    ...given(["goal", "goal_file", "loop_id", "config", "mode", "depth", "stop", "follow", "tasks", "base"], (text) => text.toWellFormed()),
+    ...given(["goal", "goal_file", "loop_id", "config", "mode", "depth", "stop", "follow", "tasks", "base", "measure", "target"], (text) => text.toWellFormed()),
     ...given(["researchers", "check_timeout", "jobs"], Number),
     ...given(["reviewers", "fallbacks", "only"], (text) => text.split(",").filter((spec) => spec.trim())),
     ...Object.fromEntries(SWITCHES.filter((name) => data.has(name)).map((name) => [name, true])),
