@@ -4,9 +4,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import cost, gate, snapshots, speed
+from bench import backlog, cost, gate, snapshots, speed
 
-PARTS = {"cost": cost, "speed": speed, "snapshots": snapshots, "gate": gate}
+PARTS = {"cost": cost, "speed": speed, "snapshots": snapshots, "gate": gate, "backlog": backlog}
 
 
 def main(names):

@@ -33,20 +33,19 @@ def test_a_run_ends_done_with_spend_by_role_and_the_limits_said_first(calc):
 
 
 @pytest.mark.parametrize(
-    ("provider", "program", "reading", "writing"),
+    ("provider", "program", "flags"),
     [
-        ("claude", "claude", "dontAsk", "acceptEdits"),
-        ("codex", "codex", "read-only", "workspace-write"),
-        ("cursor", "cursor-agent", "ask", "--force"),
-        ("antigravity", "agy", None, "--dangerously-skip-permissions"),
+        ("claude", "claude", ("dontAsk", "acceptEdits", "dontAsk")),
+        ("codex", "codex", ("read-only", "workspace-write", 'default_permissions="review"')),
+        ("cursor", "cursor-agent", ("ask", "--force", "--force")),
+        ("antigravity", "agy", (None, "--dangerously-skip-permissions", None)),
     ],
 )
-def test_only_the_executor_gets_the_right_to_write(calc, provider, program, reading, writing):
+def test_the_planner_reads_the_executor_writes_and_the_verifier_runs(calc, provider, program, flags):
     stand_in.install(calc, program=program)
     assert calc.json("run", *GOAL, "--provider", provider, "--no-check")["outcome"] == "reviewed"
-    for call in stand_in.calls(calc):
-        assert (writing in call["args"]) == (call["role"] == "executor")
-        assert not reading or (reading in call["args"]) == (call["role"] != "executor")
+    for call, flag in zip(stand_in.calls(calc), flags, strict=True):
+        assert set(flags).intersection(call["args"]) == {flag} - {None}
 
 
 @pytest.mark.processes

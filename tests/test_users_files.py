@@ -211,3 +211,11 @@ def test_a_snapshot_that_git_gave_up_on_is_taken_again(calc):
     calc.env["PATH"] = f"{calc.root.parent / 'bin'}:{calc.env['PATH']}"
     calc.init("--no-check")
     assert calc.drive()["outcome"] == "reviewed" and (calc.home / "failed").exists()
+
+
+def test_uncommitted_lines_that_one_task_moved_and_the_next_replaced_are_saved(calc):
+    calc.write({"notes.txt": "my only copy\n"}).init("--no-check")
+    moves = calc.edits({"notes.txt": None, "moved.txt": "my only copy\n"}, {"moved.txt": "other\n"})
+    calc.drive([task(), task(group=2)], executor=moves)
+    (patch,) = calc.root.glob("loop-stack/*/steps/replaced-*.patch")
+    assert "my only copy" in patch.read_text() and patch.name in calc.run("report").stdout
