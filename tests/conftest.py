@@ -1,6 +1,8 @@
 import pytest
 from scripted import BROKEN, TESTS, Project
 
+from loop_engineer.engine import limits
+
 OWN_PROCESSES = ("processes", "hosts", "browser", "installers")
 
 
@@ -9,6 +11,13 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if item.get_closest_marker("processes"):
             item.add_marker("slow")
+
+
+@pytest.fixture(autouse=True)
+def short_pauses(monkeypatch):
+    """In this process, a call that keeps failing is given up after three tries, and not after five minutes."""
+    monkeypatch.setattr(limits, "RETRY_SECONDS", 0)
+    monkeypatch.setattr(limits, "FIRST_RETRY", 0.01)
 
 
 @pytest.fixture

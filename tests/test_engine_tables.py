@@ -138,7 +138,8 @@ def test_only_working_time_counts(events, seconds):
         ("limit", None, 12, "blocked"),
     ],
 )
-def test_what_follows_a_failed_call(kind, resets_in, waits, then):
+def test_what_follows_a_failed_call(kind, resets_in, waits, then, monkeypatch):
+    monkeypatch.undo()  # the real pauses
     decided = limits.after_failed_call(FailedCall(kind, "claude", "No", resets_in=resets_in), waits, 3600, str)
     assert getattr(decided, "outcome", decided) == then
 

@@ -348,3 +348,19 @@ def test_a_reporter_in_vitests_configuration_still_writes_its_file(project):
     result = run(equip(project, "vitest").write(files), "vitest")
     assert statuses(result) == {"a.test.js::a": "passed"}
     assert "<testcase" in project.read("out.xml")
+
+
+@pytest.mark.slow
+def test_an_edit_in_a_file_that_no_check_runs_is_not_said_to_pass_and_shows_where_it_differs(project):
+    filler = ", ".join(f"option{n}: 0" for n in range(15))
+    typed = "expect(f({{ " + filler + " }})).type.toBe<{}>()\n"
+    project.write({"test/f.test.js": "require('node:test')('f', () => {})\n", "test/f.tst.ts": typed.format("string")})
+    project.commit_all().init("--check", "node --test test/f.test.js")
+    edits = {"test/f.tst.ts": typed.format("any"), "f.js": ""}
+    declared = {"summary": "So.", "status": "done", "files": [*edits], "test_changes": [{"test": "test", "why": "So."}]}
+    ruling = {"summary": "So.", "verdict": "pass", "evidence": ["Saw it."], "tests_verdict": "justified"}
+    assert (
+        project.drive(executor=lambda step: project.write(edits) and declared, verifier=ruling)["outcome"] == "reviewed"
+    )
+    (change,) = project.report()["test_changes"]
+    assert change["old_form"] is None and "toBe<string>" in change["what"] and "toBe<any>" in change["what"]

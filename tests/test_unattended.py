@@ -23,8 +23,7 @@ needs_sandbox = pytest.mark.skipif(
 
 @pytest.fixture
 def quick(monkeypatch):
-    for name, value in {"BACK_OFF": (0.01,) * 6, "FIRST_RETRY": 0.01, "RETRY_SECONDS": 0}.items():
-        monkeypatch.setattr(limits, name, value)
+    monkeypatch.setattr(limits, "BACK_OFF", (0.01,) * 6)
 
 
 def roles(project):
@@ -61,7 +60,8 @@ def test_a_rejected_rate_limit_event_is_a_limit_without_a_429(tmp_path):
     )
 
 
-def test_an_unknown_error_is_retried_for_five_minutes_in_all():
+def test_an_unknown_error_is_retried_for_five_minutes_in_all(monkeypatch):
+    monkeypatch.undo()
     waited, pauses = 0, []
     while pause := limits.after_failed_call(
         limits.FailedCall("other", "x", "No", failing_for=waited), len(pauses), 0, str

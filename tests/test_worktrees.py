@@ -183,3 +183,10 @@ def test_an_editable_install_of_the_main_checkout_cannot_make_broken_code_pass(p
     assert project.json(*RUN, "--check", "python checks/check.py", code=1)["outcome"] == "partial"
     assert project.json("report")["checks"][0]["before"]["status"] == "passed"
     assert link.read_text() == f"{project.root / 'lib'}\n" and project.read("lib/shop.py") == FIXED
+
+
+def test_it_gets_what_a_workspaces_packages_have_built_beside_their_sources(calc):
+    calc.write({"pkg/package.json": "{}", ".gitignore": "index.js\nv4/\n.env\n"}).commit_all()
+    stand_in.install(calc.write({"pkg/index.js": "", "pkg/v4/a.js": "", "pkg/.env": "mine"}))
+    calc.run(*RUN, "--no-check")
+    assert {path.name for path in (worktree(calc) / "pkg").rglob("*")} == {"package.json", "index.js", "v4", "a.js"}

@@ -36,6 +36,7 @@ def after_wave(state: State, before: Snapshot, wave: e.WaveClosed) -> Iterator[e
             yield e.Warned(f"A step undid an uncommitted change, perhaps on purpose {where}", "lost work")
         else:
             halts.append(f"Uncommitted work vanished during a step {where}")
+            yield e.Warned(halts[-1], "lost work")  # so that the report still names the copy after a resume
     if halts:
         yield e.Halted(" ".join(halts), kind="branch" if moved else "lost work")
     elif after.head != before.head:

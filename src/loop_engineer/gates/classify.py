@@ -21,6 +21,8 @@ _LACKED = re.compile(
 )
 OldForm = Literal["", "passes", "fails"]
 
+_NAMED_AS_TESTS = re.compile(r"\.(?:test|spec|tst|test-d)\.[cm]?[jt]sx?$")
+
 
 @dataclass
 class Runs:
@@ -62,6 +64,12 @@ class Runs:
 
     def old_form(self, path: str, ids: Collection[str] | None) -> OldForm:
         """Of these tests; of all that were run, for None; and of the check as a whole, where it names no tests."""
+        if (
+            self.before.by_check
+            and _NAMED_AS_TESTS.search(path)
+            and not (ids or self.before.has_file(path) or self.old.has_file(path))
+        ):
+            return ""  # no check runs that file, so the others' results say nothing of it
         if ids is None or not self.before.by_check:
             runs = self.old.runs.values()
             broke = regressions.broken(self.before.cases, self.old.cases) or self.suspect & self.old.cases.keys()

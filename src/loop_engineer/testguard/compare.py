@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Container, Iterator, Mapping, Sequence, Set
 from typing import NamedTuple
 
-from loop_engineer.testguard.model import STRING, Change, Effect, Line, Unit, excerpt
+from loop_engineer.testguard.model import STRING, Change, Effect, Line, Unit, became, excerpt
 
 _MAY_FAIL = re.compile(r"xfail|expectedFailure|\.fail(?:s|ing)?\b|should_panic|expected\w* ?=")
 _EXACT = re.compile(r"==|!=|\bis (?!not)|[eE]quals?\b|[eE]qual\w*\(|_eq\b|\.toBe\(|\.same\(|\.is\(|Snapshot|\bmatch=")
@@ -184,7 +184,7 @@ def _described(lost: list[Line], added: list[Line]) -> str:
     if any(other.text == line.text for other in added):
         return f"no longer reaches {excerpt(line.text)} as it did"
     if other := next((other for other in added if other.kind == line.kind), None):
-        return f"was changed: {excerpt(line.text)} became {excerpt(other.text)}"
+        return f"was changed: {became(line.text, other.text)}"
     return f"lost {'the case ' if line.kind == 'row' and line.key != 'TestCase' else ''}{excerpt(line.text)}"
 
 

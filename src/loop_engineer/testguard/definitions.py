@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from loop_engineer.checks.validate import program
 from loop_engineer.testguard import languages, makefiles, runners
-from loop_engineer.testguard.model import Change, Effect, excerpt
+from loop_engineer.testguard.model import Change, Effect, became, excerpt
 
 MAX_COMMANDS = 500
 
@@ -185,7 +185,7 @@ def _rewritten(old: Recipe, new: Recipe) -> str:
     kept, known = set(new), set(old)
     lost, added = [line for line in old if line not in kept], [line for line in new if line not in known]
     if lost and added:
-        return f"{excerpt(lost[0])} became {excerpt(added[0])}"
+        return became(lost[0], added[0])
     return (
         f"lost {excerpt(lost[0])}" if lost else f"gained {excerpt(added[0])}" if added else "its lines were rearranged"
     )

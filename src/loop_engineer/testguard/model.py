@@ -1,6 +1,7 @@
 """What the guard knows of a test file, whatever its language."""
 
 import hashlib
+import os
 import re
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
@@ -83,3 +84,11 @@ def kind_of(code: str, patterns: Mapping[Kind, re.Pattern[str]], default: Kind) 
 def excerpt(text: str) -> str:
     text = " ".join(text[:1000].split())
     return f"`{text[:117]}...`" if len(text) > 120 else f"`{text}`"
+
+
+def became(old: str, new: str) -> str:
+    """Both from a little before where they first differ."""
+    old, new = (" ".join(text[:10_000].split()) for text in (old, new))
+    same = len(os.path.commonprefix([old, new]))
+    start = same - 40 if same > 80 else 0
+    return " became ".join(excerpt("..." * bool(start) + text[start:]) for text in (old, new))

@@ -14,6 +14,7 @@ _CALLEE = re.compile(r"(?:(?:Deno|t|test)\.)?([xf]?)(it|test|specify|describe|co
 _NO_TEST = re.compile(r"\.(?:before|after|use|extend|step|configure|setTimeout|slow|macro|meta)")
 _SKIP = r"\.(?:skip|skipIf|runIf|todo|fixme|failing|fails)\b"
 _FUNCTIONS = frozenset({"arrow_function", "function_expression", "function_declaration", "method_definition"})
+_ASSERTS_TYPE = re.compile(r"(?:\.to[A-Z]\w*|\b(?:expect|assert)\w*Type\w*)$")
 _NOISE = {"var", "let", "const", "type_annotation", "type_arguments", "type_parameters", "=>", "function"}
 
 
@@ -22,6 +23,10 @@ def _plain(node: Node) -> str:
 
 
 def _word(node: Node) -> str | None:
+    if node.type == "type_arguments" and _ASSERTS_TYPE.search(
+        text(node.prev_sibling)[-200:] if node.prev_sibling else ""
+    ):
+        return "".join(text(node).split()).replace("'", '"').replace(";", "").replace(",", "")
     if node.type in _NOISE or (node.type == "arguments" and not parts(node) and _parent(node) == "new_expression"):
         return ""
     if node.type in ("|", "&") and node.prev_sibling is None:

@@ -8,6 +8,7 @@ from tree_sitter import Language, Node, Parser
 
 from loop_engineer.testguard.model import EXPECTATION, Kind, Line, key_of, kind_of
 
+MAX_SHOWN = 4000  # bytes of a statement
 # Formatters add and drop these. Brackets go too; `_GROUPS` keeps what they meant.
 _LAYOUT = {",", ";", "(", ")", "\n", "comment", "line_comment", "block_comment", "html_comment", "empty_statement"}
 _GROUPS = re.compile(r"(?:binary|unary|ternary|await|cast|call|range)_expression|arguments|argument_list")
@@ -88,7 +89,7 @@ class Reader:
         if default != "other" and kind not in ("skip", "focus", "row") or default == "row":
             kind = default
         end = min((block.start_byte for block, _ in found.blocks), default=node.end_byte) - node.start_byte
-        shown = (node.text or b"")[: min(end or 400, 400)].decode(errors="replace")
+        shown = (node.text or b"")[: min(end or MAX_SHOWN, MAX_SHOWN)].decode(errors="replace")
         key = key_of(parent, " ".join(found.key))
         lines = [Line(key, shown, kind, frozenset(found.uses), frozenset(found.binds), parent, function)]
         for row in found.rows or ():
