@@ -62,7 +62,7 @@ def test_a_skipped_task_blocks_only_those_that_need_it():
     ("facts", "outcome", "warned"),
     [
         ({"snapshot": Snapshot("tree", "head", "other")}, "blocked", []),
-        ({"lost": (LostWork(("a", "b"), "p", listed=("a",)),)}, "blocked", []),
+        ({"lost": (LostWork(("a", "b"), "p", listed=("a",)),)}, "blocked", ["lost work"]),
         ({"lost": (LostWork(("a",), "p", listed=("a",)),)}, "done", ["lost work"]),
         ({"snapshot": Snapshot("tree", "newer", "main"), "commits": ("abc Mine",)}, "done", ["commits"]),
     ],

@@ -39,6 +39,11 @@ def test_a_climb_takes_out_what_is_worse_keeps_the_rest_and_ends_done(project):
     assert "Series: 350 (not kept), 140" in "\n".join(project.run("report").stdout.splitlines()[:30])
 
 
+def test_one_task_that_meets_the_target_takes_three_calls(project):
+    begin(project)
+    assert [climb(project, 90, tasks=[task(), task(group=2)])[key] for key in ("outcome", "calls")] == ["done", 3]
+
+
 def test_a_plateau_ends_partial_with_the_best_in_place_and_can_be_resumed(project):
     begin(project)
     ended = climb(project, 150, 150, 160, "nothing", "still nothing", "no", tasks=[task(group=n) for n in range(1, 7)])
@@ -70,11 +75,9 @@ def test_a_target_that_is_met_already_ends_at_once(project):
 
 
 def test_the_target_must_hold_on_the_final_files(project):
-    begin(project)
+    begin(project, files={"gauge.sh": "cat value.txt other.txt", "other.txt": ""})
     climb(project, 90, until="verifier")
-    project.answer(project.seen[-1], verdict("pass"))
-    project.next()
-    project.write({"value.txt": "130\n"}).answer(project.seen[-1], verdict("pass"))
+    project.write({"other.txt": "130\n"}).answer(project.seen[-1], verdict("pass"))
     assert project.next()["steps"][0]["role"] == "planner" and project.next()["measure"]["best"] == 130
 
 

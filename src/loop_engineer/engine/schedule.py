@@ -257,13 +257,7 @@ def _wave(state: State, wanted: list[Wanted], width: int) -> Record:
     if state.to_remember and len(wanted) < width:
         wanted = [*wanted, ("remember", None, 0)]
     mode = state.settings.mode
-    # Short of full depth, the verifier of a plan's only task gives the final review too.
-    alone = (
-        state.settings.depth != "full"
-        and len(state.wanted) == 1
-        and not items.unplanned(state)
-        and not state.settings.measure
-    )
+    alone = _one_task_is_all(state)
     steps = (
         Step(
             id,
@@ -277,3 +271,13 @@ def _wave(state: State, wanted: list[Wanted], width: int) -> Record:
         for id, (stage, task, index) in enumerate(wanted, len(state.steps) + 1)
     )
     return Record((e.WaveOpened(tuple(steps)),))
+
+
+def _one_task_is_all(state: State) -> bool:
+    """Short of full depth, its verifier then gives the final review too."""
+    if state.settings.depth == "full":
+        return False
+    if not state.settings.measure:
+        return len(state.wanted) == 1 and not items.unplanned(state)
+    gates = [task.gate for task in state.wanted if task.state in ("running", "verified")]
+    return len(gates) == 1 and measure.meets(state, gates[0].samples if gates[0] else ())
