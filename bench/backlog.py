@@ -17,7 +17,7 @@ ITEMS, TICKETS, JOBS, ROUNDS = 100, 12, 4, 3
 
 
 def long_list(folder):
-    """A live loop with a task for each item, whose last verifier has answered."""
+    """A live loop with a task for each item. Its last `next` with no check due takes verdicts and plans."""
     project = job.project(folder, "list")
     project.in_process = True
     project.write({"tasks.md": "".join(f"- [ ] {job.text(60)}\n  - {job.text(400)}\n" for _ in range(ITEMS))})
@@ -31,7 +31,7 @@ def long_list(folder):
                 "tasks": [task(job.text(60), paths=[f"shop/T{id}.py"], items=[id]) for id in ids],
             }
             project.answer(step, plan if step["role"] == "planner" else job.result(project, step["role"], step["task"]))
-        if len(status["tasks"]) == ITEMS and any(step["role"] == "verifier" for step in status["steps"]):
+        if (status["steps"][-1]["role"], status["steps"][-1]["task"]) == ("verifier", f"T{ITEMS // 7 * 7}"):
             return project
 
 
@@ -75,4 +75,4 @@ def measure(folder):
     ratios, peaks = zip(*(supervised(folder, number) for number in range(ROUNDS)), strict=True)
     yield "A batch's time, over that of its loops side by side", 100 * statistics.median(ratios), 110, "%"
     yield "Peak memory of its supervisor", max(peaks), 100, " MB"
-    yield f"`next` at the end of a list of {ITEMS}", next_at_the_end(folder), 18, "×"
+    yield f"`next` at the end of a list of {ITEMS}, no check due", next_at_the_end(folder), 18, "×"

@@ -4,6 +4,7 @@ import re
 import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from loop_engineer.backlog.entries import Edit, Entry
 from loop_engineer.engine.settings import Item
@@ -66,6 +67,7 @@ def parents_due(text: str, ticked: set[int]) -> list[Edit]:
     return [box.tick for box in changed if box.children and box.open]
 
 
+@lru_cache(1)  # a tick asks twice
 def _boxes(text: str) -> list[_Box]:
     boxes: list[_Box] = []
     headings: dict[int, str] = {}

@@ -22,7 +22,7 @@ from loop_engineer.engine.schedule import (
     TakeSnapshot,
     Tick,
 )
-from loop_engineer.engine.state import State, Task
+from loop_engineer.engine.state import State
 from loop_engineer.engine.types import Write
 from loop_engineer.git import lost_work, merge
 from loop_engineer.git.snapshot_store import Store, store_of
@@ -56,7 +56,7 @@ def perform(folder: Folder, state: State, move: Effect, stopped: Callable[[], bo
             write = merge.restore(store, state.tree, state.tasks[move.task].kept_aside)
             return [look(store, state.snapshot, "loop"), e.Restored(move.task, write)]
         case Tick():
-            return _tick(store, state, state.tasks[move.task])
+            return _tick(store, state, move.tasks)
         case MakeCommit():
             from loop_engineer.gates import delivery
 
@@ -75,7 +75,7 @@ def is_slow(state: State, move: Effect) -> bool:
     return isinstance(move, MakeCommit | Deliver) or (isinstance(move, RunGate) and busy)
 
 
-def _tick(store: Store, state: State, task: Task) -> list[e.Event]:
+def _tick(store: Store, state: State, tasks: Texts) -> list[e.Event]:
     from loop_engineer.backlog import lists
 
     assert state.settings.backlog
@@ -83,15 +83,15 @@ def _tick(store: Store, state: State, task: Task) -> list[e.Event]:
     try:
         if state.worktree and not (path.exists() and path.resolve().is_relative_to(state.worktree.top)):
             problem = "it is not among the files of the worktree"
-        elif lost := lists.tick(path, items.completed_by(state, task)):
+        elif lost := lists.tick(path, items.completed_by(state, tasks)):
             problem = f"it no longer has {', '.join(item.id for item in lost)}"
     except (UserError, OSError) as error:
         problem = str(error).rstrip(".")
     seen = look(store, state.snapshot, "loop")
     own = tuple(name for name in seen.changed if store.file(name) == Path(os.path.normpath(path)))
     others = [e.SnapshotTaken(seen.snapshot, rest)] if (rest := tuple(set(seen.changed) - set(own))) else []
-    ticked = e.Ticked(task.id, Write(state.tree, seen.snapshot.tree, own) if own else None)
-    return [seen, *others, ticked, *([e.Warned(f"{source} was not ticked: {problem}.", "files")] if problem else [])]
+    ticked = (e.Ticked(id, Write(state.tree, seen.snapshot.tree, own) if own else None) for id in tasks)
+    return [seen, *others, *ticked, *([e.Warned(f"{source} was not ticked: {problem}.", "files")] if problem else [])]
 
 
 def _close_wave(folder: Folder, state: State) -> e.WaveClosed:

@@ -43,9 +43,9 @@ def unfinished(state: State) -> list[str]:
     return [id for id, word in states(state).items() if word not in ("verified", "dropped")]
 
 
-def completed_by(state: State, task: Task) -> list[Item]:
-    found = states(state)
-    return [item for item in state.settings.items if item.id in task.plan.items and found[item.id] == "verified"]
+def completed_by(state: State, tasks: Texts) -> list[Item]:
+    found, claimed = states(state), {id for task in tasks for id in state.tasks[task].plan.items}
+    return [item for item in state.settings.items if item.id in claimed and found[item.id] == "verified"]
 
 
 def in_order(items: tuple[Item, ...]) -> tuple[Item, ...]:

@@ -57,7 +57,7 @@ class Restore(_Move, frozen=True):
 
 
 class Tick(_Move, frozen=True):
-    task: str
+    tasks: Texts
 
 
 class MakeCommit(_Move, frozen=True):
@@ -102,12 +102,13 @@ def _ended(outcome: Outcome, reason: str) -> Record:
 def _upkeep(state: State) -> Move | None:
     if state.baseline is None:
         return RunGate("baseline")
-    backlog = state.settings.backlog
+    ticks = state.settings.backlog and state.settings.backlog.ticks
+    unticked = tuple(t.id for t in state.wanted if ticks and t.state == "verified" and t.plan.items and not t.ticked)
     for task in state.tasks.values():
         if task.revert_due:
             return Revert(task.id)
-        if task.state == "verified" and task.plan.items and not task.ticked and backlog and backlog.ticks:
-            return Tick(task.id)
+        if task.id in unticked:  # each commit has its own ticks
+            return Tick((task.id,) if state.settings.git else unticked)
         if task.state == "verified" and state.settings.git and (task.files or task.tick) and not task.commit:
             return MakeCommit(task.id)
     for group in sorted({task.plan.group for task in state.tasks.values()} - state.closed_groups):
