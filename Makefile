@@ -13,7 +13,8 @@ test: .venv/ready
 test-lowest: $(LOWEST)/ready
 	$(LOWEST)/$(SCRIPTS)/pytest -q -n auto
 
-# Kills, signals, timeouts and real test runners. Needs Node.js, Go and Rust; outside CI, a missing one is skipped.
+# Kills, timeouts, real test runners, worktrees and commits.
+# Needs Node.js, Go, Rust and bubblewrap; outside CI, a missing one is skipped.
 test-slow: .venv/ready tests/runners/node_modules/ready
 	$(BIN)/pytest -q -n auto -m slow
 

@@ -9,6 +9,8 @@ import pytest
 import stand_in
 from scripted import BROKEN, FIXED, PROGRAM, RUN, user_files
 
+pytestmark = pytest.mark.slow
+
 LONG = "".join(f"line {n}\n" for n in range(30))
 MANY = "def executor(call): return call.write({f'many/{n}.txt': 'new' for n in range(1500)} | {'calc.py': FIXED})"
 

@@ -4,6 +4,8 @@ import pytest
 import stand_in
 from scripted import BROKEN, FIXED, task, work
 
+pytestmark = pytest.mark.slow
+
 
 def hook(project, script, name="pre-commit"):
     project.write({f".git/hooks/{name}": f"#!/bin/sh\n{script}\n"})

@@ -6,6 +6,8 @@ import pytest
 import stand_in
 from scripted import BROKEN, FIXED, RUN, work
 
+pytestmark = pytest.mark.slow
+
 
 def clone(project, branch):
     project.git("clone", "-q", "--branch", branch, ".", "../clone")

@@ -4,6 +4,8 @@ import pytest
 import stand_in
 from scripted import BROKEN, FIXED, PYTEST, RUN, user_files
 
+pytestmark = pytest.mark.slow
+
 BETTER = FIXED.replace("a + b", "sum((a, b))")
 SCRIPT = f"""
 def executor(call):

@@ -12,6 +12,8 @@ import real_runners
 import stand_in
 from scripted import BROKEN, FIXED, PYTEST, RUN, work
 
+pytestmark = pytest.mark.slow
+
 HELD = "def executor(call): call.wait_for('go')"
 
 

@@ -5,6 +5,8 @@ import stand_in
 from scripted import task
 from shop import worker
 
+pytestmark = pytest.mark.slow
+
 CHECK = "sh check.sh"
 FILES = {"check.sh": "grep -q new value.txt\n", "value.txt": "old\n", "notes.txt": "one\n\n\n\n\ntwo\n"}
 BENT = {"check.sh": "grep -q old value.txt\n", "notes.txt": "ONE\n\n\n\n\ntwo\n"}

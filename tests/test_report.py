@@ -9,6 +9,8 @@ from scripted import FIXED, PYTEST, RUN, task, verdict, work
 
 from loop_engineer.cli import examples, main
 
+pytestmark = pytest.mark.slow
+
 LONG = "A long line of words, with `code` and a_name in *it*. " * 40
 
 

@@ -15,6 +15,8 @@ from loop_engineer.engine.results import Plan, Work
 from loop_engineer.providers import PROVIDERS, failures, schema
 from loop_engineer.providers.base import Call, Output, Reply
 
+pytestmark = pytest.mark.slow
+
 KEY = "dummy-key-of-no-known-shape"
 needs_sandbox = pytest.mark.skipif(
     not (os.environ.get("CI") and sys.platform == "linux") and bool(sandbox.obstacle()), reason="needs bubblewrap"

@@ -9,6 +9,8 @@ import pytest
 import stand_in
 from scripted import BROKEN, FIXED, PYTEST, RUN, TESTS
 
+pytestmark = pytest.mark.slow
+
 NEEDS_ENV = "def test_env():\n    assert open('.env').read() == 'KEY=1'\n"
 
 

@@ -13,6 +13,7 @@ from loop_engineer.base.errors import UserError
 
 KB = 1024
 MB = 1024 * KB
+_HELD: set[Path] = set()  # by this process
 READER_SECONDS = 2.0  # how long to wait on Windows for another program to close a file
 
 
@@ -113,6 +114,16 @@ def locked(path: Path, timeout: float = -1) -> Iterator[bool]:
 
     The system drops a lock when its holder dies, so none goes stale.
     """
+    with _lock(path, timeout) as got:
+        _HELD.update([path] * got)
+        try:
+            yield got
+        finally:
+            _HELD.difference_update([path] * got)
+
+
+@contextmanager
+def _lock(path: Path, timeout: float) -> Iterator[bool]:
     from filelock import FileLock, Timeout
 
     lock = FileLock(path)
@@ -128,7 +139,7 @@ def locked(path: Path, timeout: float = -1) -> Iterator[bool]:
 
 
 def is_held(path: Path) -> bool:
-    if not path.exists():
-        return False
-    with locked(path, timeout=0.03) as got:  # long enough to outlast another process that is only looking
+    if path in _HELD or not path.exists():
+        return path in _HELD
+    with _lock(path, timeout=0.03) as got:  # long enough to outlast another process that is only looking
         return not got
