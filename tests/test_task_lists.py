@@ -61,7 +61,7 @@ BEADS = [
         "status": "open",
         "dependencies": [{"depends_on_id": "b-3", "type": "parent-child"}],
     },
-    {"id": "b-3", "title": "Bug", "status": "open", "dependencies": [{"depends_on_id": "b-2", "type": "blocks"}]},
+    {"id": "b-3", "title": "Bug", "status": "open", "dependencies": [{"depends_on_id": "b-2", "type": "Blocks"}]},
 ]
 LISTS = {
     "kiro": (KIRO, "1.1 x Make the folder|1.2 Add the database, with its schema|2.1 Write the notes"),
@@ -142,6 +142,11 @@ def stories(*rows):
 def test_a_list_that_cannot_be_read_is_refused_with_its_place(project, text, cause):
     assert cause in project.write({"list": text}).run("init", "--tasks", "list", code=2).stderr
     assert not (project.root / "loop-stack").exists()
+
+
+@pytest.mark.parametrize("text", ["", "// mine\n{}", "[]"])
+def test_a_json_file_that_holds_no_object_is_not_taken_for_markdown(project, text):
+    assert "begins with `{`" in project.write({"prd.json": text}).run("tasks", "prd.json", code=2).stderr
 
 
 def test_nothing_open_calls_no_model_and_only_keeps_to_dependencies(calc):

@@ -57,7 +57,7 @@ def _entry(text: str, name: str, span: _Span, number: int, key: str | None) -> E
         if key in members
         else Edit(span.start + 1, span.start + 1, f'"{key}": {ticked}, ')
     )
-    closed = str(given.get("passes")).lower() == "true" or str(given.get("status")).lower() in _CLOSED
+    closed = str(given.get("passes")).lower() == "true" or str(given.get("status")).strip().lower() in _CLOSED
     parts = (f"{_LABELS.get(key, '')}\n{_prose(given[key])}".strip() for key in _DETAIL if given.get(key))
     needs = given.get("dependencies") or given.get("dependson") or []
     id, priority = given.get("id"), given.get("priority")
@@ -73,7 +73,7 @@ def _needs(given: object) -> Iterator[str]:
     for one in given if isinstance(given, list) else [given]:
         if not isinstance(one, dict):
             yield str(one)
-        elif one.get("type", "blocks") == "blocks":
+        elif str(one.get("type") or "blocks").strip().lower() == "blocks":
             yield str(one.get("depends_on_id"))
 
 

@@ -52,6 +52,8 @@ def read(source: str, root: Path, cwd: Path) -> Listed:
 
 def parse(text: str, name: str) -> list[Entry]:
     is_json = re.match(r"[\ufeff\s]*(?:```\w*\s*)?\{", text)
+    if not is_json and name.lower().endswith((".json", ".jsonl")):
+        raise Unreadable(name, text, 0, "a list in JSON begins with `{`, and holds no comment")
     return json_lists.read(text, name) if is_json else checklists.read(text)
 
 
