@@ -81,3 +81,19 @@ def test_a_usage_limit_pauses_all_and_a_lost_login_starts_no_more(project):
 def test_flags_that_do_not_fit_are_refused_before_anything_is_written(project, flags, cause):
     assert cause in tickets.prepare(project, ["a"]).run("run", *flags.split(), code=2).stderr
     assert not (project.root / "loop-stack").exists()
+
+
+def test_an_id_or_title_that_is_used_again_for_other_work_is_a_new_ticket(project):
+    tickets.prepare(project, [])
+    for name in ("login", "billing"):
+        rows = f"# Ticket {name}\n- [ ] Add tests\n- [ ] US-1: Make {name}\n"
+        table = project.write({"TODO.md": rows}).json("run", "--tasks", "TODO.md", "--each")
+    assert [row["loop"] for row in table["items"]] == ["add-tests-2", "us1-make-billing"]
+
+
+def test_what_an_item_needs_is_found_after_its_branch_is_renamed_and_clean_spares_a_question(project):
+    tickets.prepare(project, ["one", "two", "asks"], {"two": ["one"]})
+    project.git("branch", "-m", project.json(*EACH, "--only", "one")["items"][0]["branch"], "feature/one")
+    _, two, asks = project.json(*EACH, code=1)["items"]
+    assert project.git("show", f"{two['branch']}:two.txt") == "twoone\n\n"
+    assert f"{asks['loop']} waits for your reply" in project.run("clean").stdout

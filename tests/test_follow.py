@@ -85,3 +85,10 @@ def test_in_a_host_it_starts_from_the_folder_once_the_work_is_there(calc):
     assert "is still live" in calc.run("init", "--goal", "More", "--follow", calc.loop, code=2).stderr
     assert calc.drive()["checks"] == [PYTEST] and "Its goal: Fix add" in calc.briefs("planner")[0]
     assert "nope" in calc.run("init", "--goal", "More", "--follow", "nope", code=2).stderr
+
+
+def test_once_its_work_is_committed_in_the_checkout_the_next_loop_starts_from_there(calc):
+    first(calc, "--git", "yes")
+    calc.run("apply")
+    calc.write({"later.txt": "mine"}).commit_all()
+    assert calc.git("show", f"{follow(calc)['branch']}:later.txt") == "mine"

@@ -114,6 +114,8 @@ def test_flags_that_make_no_measure_are_refused(project, flags):
         ("TOTAL 120 16 87%", 87),
         ("1e-3", 0.001),
         ("1,234", 1234),
+        ("12_000", 12000),
+        ("took 5m", 5),
         ("p95: 12ms.", 12),
         ("a -3", -3),
         ("runs 3-5", 5),
@@ -126,7 +128,9 @@ def test_the_last_number_is_read_as_meant(text, number):
     assert measure.last_number(text) == number
 
 
-@pytest.mark.parametrize("text", ["1,5", "0,123", "1.234,5", "5 then 1.2.3", "5 then nan", "1e999"])
+@pytest.mark.parametrize(
+    "text", ["1,5", "0,123", "1.234,5", "5 then 1.2.3", "5 then nan", "sys 0m0.5s", "took 1:05.2", "1e999"]
+)
 def test_one_that_could_mean_something_else_is_refused(text):
     with pytest.raises(ValueError, match="not a plain number"):
         measure.last_number(text)
@@ -202,3 +206,11 @@ def test_a_measurement_waits_for_checks_and_for_another_measurement(tmp_path):
             threading.Thread(target=enter).start()
             assert entered.wait(0.2 if waits else 30) != waits
         assert entered.wait(30)
+
+
+@pytest.mark.slow
+def test_a_number_that_rests_on_an_ignored_file_of_the_worktree_is_named_in_the_first_line(calc):
+    calc.write({".gitignore": "build/\n", "n": "100", "gauge.sh": "cat build/n || cat n"}).commit_all()
+    stand_in.install(calc, "def executor(call): return call.write({'build/n': '5', 'noop': ''}) and work('noop')")
+    calc.run(*RUN, "--check", "true", "--measure", "sh gauge.sh", "--target", "<=10")
+    assert "but the number is 100 in your checkout after `apply`" in calc.run("report").stdout.splitlines()[0]

@@ -228,3 +228,21 @@ def test_a_hundred_items_end_done_within_the_default_budget_and_no_brief_is_over
     assert status["outcome"] == "done" and [one["state"] for one in status["items"]] == ["verified"] * 100
     assert max(len(step["text"].encode()) for step in project.seen) <= 12_000
     assert project.read("tasks.md") == rows.replace("[ ]", "[x]")
+
+
+def test_what_a_worker_ticked_too_early_is_open_again(project):
+    project.write({"t.md": "- [ ] One\n- [ ] Two\n"}).init("--tasks", "t.md", "--check", "true")
+    ticks = project.edits({"t.md": "- [x] One\n- [x] Two\n"})
+    project.drive(
+        planner=claims(1), executor=lambda step: ticks(step) if step["task"] == "T1" else work(status="blocked")
+    )
+    assert project.read("t.md") == "- [x] One\n- [ ] Two\n"
+    project.write({"t.md": "- [ ] One\n- [ ] Two\n"})
+    assert [one["id"] for one in project.json("init", "--tasks", "t.md", "--follow", project.loop)["items"]] == ["2"]
+
+
+def test_words_that_only_look_like_ids_repeat_none(project):
+    assert (
+        read(project, "# A\n- [ ] 1. One\n# B\n- [ ] 1. Two\n- [ ] UTF-8: a\n- [ ] UTF-8: b")
+        == "1 1. One|2 1. Two|3 UTF-8: a|4 UTF-8: b"
+    )

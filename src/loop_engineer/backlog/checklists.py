@@ -9,11 +9,14 @@ from functools import lru_cache
 from loop_engineer.backlog.entries import Edit, Entry
 from loop_engineer.engine.settings import Item
 
+UNDER = "Under: "
 _BULLET = r"(?:[-*+•–]|\d{1,9}[.)])"
 _BOX = re.compile(rf"\ufeff?(\s*){_BULLET}\s*\[([ \xa0xX~/-]?)\](?![(\[])\*?\s*(.*)")
 _FENCE = re.compile(r"\ufeff?\s*(`{3,}(?=[^`]*$)|~{3,})\s*(\w*)")
 _HEADING = re.compile(r"\ufeff?(#{1,6})\s+(.*)")
-_ID = re.compile(r"\**(?:(T\d{2,}[a-z]?)\b:?|([A-Z]+-\d+)\**:|(\d+(?:\.\d+)+)\.?|(\d+)\.)\**\s+", re.IGNORECASE)
+_ID = re.compile(
+    r"\**(?:(T\d{2,}[a-z]?)\b:?|(?!UTF|SHA|ISO|RFC)([A-Z]+-\d+)\**:|(\d+(?:\.\d+)+)\.?|(\d+)\.)\**\s+", re.IGNORECASE
+)
 _TAGS = re.compile(r"(?:\[(?:P|US\d+)\]\s*)*", re.IGNORECASE)
 
 
@@ -50,8 +53,10 @@ def read(text: str) -> list[Entry]:
         id = box.id or (f"item-{number}" if str(number) in own else str(number))
         under = " > ".join([*box.headings, *(parent.title for parent in reversed([*box.parents]))])
         shared = (textwrap.dedent("\n".join(one.detail)).strip() for one in (box, *box.parents))
-        detail = "\n".join(filter(None, (*shared, under and f"Under: {under}")))
-        entries.append(Entry(Item(id, box.title, detail, open=box.open, by_position=not box.id), box.at, box.tick))
+        detail = "\n".join(filter(None, (*shared, under and UNDER + under)))
+        entries.append(
+            Entry(Item(id, box.title, detail, open=box.open, by_position=not box.id), box.at, box.tick, unticked=" ")
+        )
     return entries
 
 
@@ -100,6 +105,9 @@ def _boxes(text: str) -> list[_Box]:
 def _relate(boxes: list[_Box]) -> None:
     """Words such as "1.5 seconds" are ids only where most boxes have one. Kiro nests by number, and may not indent."""
     found = [_ID.match(box.words) for box in boxes]
+    numbers = [match[4] for match in found if match and match[4]]
+    if len(set(numbers)) < len(numbers):  # they begin again under each heading
+        found = [None if match and match[4] else match for match in found]
     latest: dict[str, _Box] = {}
     for box, match in zip(boxes, found, strict=True):
         if match and (match[1] or match[2] or 2 * sum(map(bool, found[:200])) > len(found[:200])):

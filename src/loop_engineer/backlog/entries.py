@@ -17,6 +17,7 @@ class Entry(NamedTuple):
     at: int  # where it is in the text
     tick: Edit | None = None  # None where the list keeps its own state
     priority: float = 0  # the lowest goes first
+    unticked: str = ""  # what stands in the place of a tick
 
 
 class Unreadable(UserError):

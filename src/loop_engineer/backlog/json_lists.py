@@ -63,16 +63,21 @@ def _entry(text: str, name: str, span: _Span, number: int, key: str | None) -> E
     id, priority = given.get("id"), given.get("priority")
     unnamed = id in (None, "")
     item = Item(
-        str(number if unnamed else id), title, "\n\n".join(parts), tuple(_needs(needs)), not closed, by_position=unnamed
+        str(number if unnamed else id),
+        title,
+        "\n\n".join(parts),
+        tuple(_needs(needs, parts=key == "status")),
+        not closed,
+        by_position=unnamed,
     )
     rank = priority if isinstance(priority, int | float) else _PRIORITIES.get(str(priority).lower(), 2)
-    return Entry(item, span.start, tick if key else None, rank)
+    return Entry(item, span.start, tick if key else None, rank, "false" if key == "passes" else '"pending"')
 
 
-def _needs(given: object) -> Iterator[str]:
+def _needs(given: object, *, parts: bool) -> Iterator[str]:
     for one in given if isinstance(given, list) else [given]:
-        if not isinstance(one, dict):
-            yield str(one)
+        if not isinstance(one, dict):  # Task Master's "2.1" is a part of task 2
+            yield part[1] if (part := re.fullmatch(r"(\d+)\.\d+", str(one))) and parts else str(one)
         elif str(one.get("type") or "blocks").strip().lower() == "blocks":
             yield str(one.get("depends_on_id"))
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from loop_engineer.backlog import checklists, forges, json_lists
-from loop_engineer.backlog.entries import Edit, Entry, Unreadable
+from loop_engineer.backlog.entries import Entry, Unreadable
 from loop_engineer.base import files
 from loop_engineer.base.errors import UserError
 from loop_engineer.base.templates import line, printable
@@ -73,29 +73,32 @@ def chosen(listed: Listed, only: Sequence[str]) -> Backlog:
     return replace(backlog, items=in_order(tuple(sorted(items, key=lambda item: listed.priorities.get(item.id, 0)))))
 
 
-def tick(path: Path, items: Collection[Item]) -> list[Item]:
-    """Returns those that are no longer in the file. No other byte changes."""
+def tick(path: Path, items: Collection[Item], untick: Collection[Item] = ()) -> list[Item]:
+    """Returns the items that are no longer in the file. No other byte changes."""
     files.read_text(path, MAX_FILE)
     text = path.read_bytes().decode()
-    entries, lost = [entry._replace(item=_plain(entry.item, 0)) for entry in parse(text, str(path))], []
-    due: dict[int, Edit] = {}
-    for item in items:  # a position moves when lines are added, so the title counts first
-        same = sorted(
-            (one for one in entries if one.item.title == item.title),
-            key=lambda one: (one.item.id != item.id, not one.item.open),
-        )
-        same = same or [one for one in entries if one.item.id == item.id and not item.by_position]
-        lost += [] if same else [item]
-        due |= {one.at: one.tick for one in same[:1] if one.item.open and one.tick}
+    entries = [entry._replace(item=_plain(entry.item, 0)) for entry in parse(text, str(path))]
+    found = {item: _entry_of(item, entries) for item in (*items, *untick)}
+    lost = [item for item in items if not found[item]]
+    due = {one.at: one.tick for item in items if (one := found[item]) and one.item.open and one.tick}
+    closed = {one for item in untick if (one := found[item]) and not one.item.open}
     edits = [
         *due.values(),
         *(checklists.parents_due(text, set(due)) if any(one.text == "x" for one in due.values()) else ()),
     ]
+    edits += (one.tick._replace(text=one.unticked) for one in closed if one.tick)
     for start, end, new in sorted(edits, reverse=True):
         text = text[:start] + new + text[end:]
     if edits:
         files.write(path, text)
     return lost
+
+
+def _entry_of(item: Item, entries: Sequence[Entry]) -> Entry | None:
+    """A position moves when lines are added, so the title counts first."""
+    same = [one for one in entries if one.item.title == item.title]
+    same = same or [one for one in entries if one.item.id == item.id and not item.by_position]
+    return min(same, key=lambda one: (one.item.id != item.id, not one.item.open), default=None)
 
 
 def _open(items: Sequence[Item]) -> tuple[Item, ...]:

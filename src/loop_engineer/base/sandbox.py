@@ -23,7 +23,7 @@ KEYS: dict[str, tuple[str, ...]] = {
     ".config/gcloud": ("GOOGLE_APPLICATION_CREDENTIALS",),
     ".config/gh": ("GH_TOKEN", "GITHUB_TOKEN"),
     ".config/glab-cli": ("GITLAB_TOKEN",),
-    **dict.fromkeys((".kube", ".docker", ".gnupg", ".git-credentials"), ()),
+    **dict.fromkeys((".kube", ".docker", ".gnupg", ".git-credentials", ".config/git/credentials"), ()),
 }
 _SOCKETS = ("/run/docker.sock",)
 _ISOLATED = ("--ro-bind", "/", "/", "--dev", "/dev", "--unshare-pid", "--proc", "/proc", "--cap-drop", "ALL")

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from loop_engineer.backlog.checklists import UNDER
 from loop_engineer.base.errors import UserError
 from loop_engineer.base.files import is_held
 from loop_engineer.engine.events import RunConfigured
@@ -32,7 +33,7 @@ def begin(ready: Ready, run: RunConfigured) -> Batch:
     assert settings.backlog
     old = batch.load() if batch.exists else None
     known = [*old.tickets, *old.earlier] if old else []
-    tickets = [Ticket(item, _take(known, item)) for item in settings.backlog.items]
+    tickets = [_ticket(item, _take(known, item)) for item in settings.backlog.items]
     goal = "" if request.goal is None and request.goal_file is None else settings.goal
     record = Record(
         version=batches.VERSION,
@@ -63,12 +64,23 @@ def _key(ready: Ready) -> str:
     return f"{ready.settings.backlog.source} {ready.request.base or ''}".strip()
 
 
-def _take(known: list[Ticket], item: Item) -> str | None:
-    """The loop that an item had. A position is no lasting id, so there the title counts."""
+def _ticket(item: Item, old: Ticket | None) -> Ticket:
+    first = old and old.loop and (old.first_title or old.item.title)
+    return Ticket(item, old.loop if old else None, first_title=first if first and first != item.title else None)
+
+
+def _take(known: list[Ticket], item: Item) -> Ticket | None:
+    """The item as an earlier run knew it. A position is no lasting id, and a new file may use the same ids again."""
 
     def is_same(old: Item) -> bool:
-        return old.title == item.title if old.by_position or item.by_position else old.id == item.id
+        if old.by_position or item.by_position:
+            return (old.title, _headings(old)) == (item.title, _headings(item))
+        return old.id == item.id and bool(item.url or old.title == item.title or old.text == item.text)
 
     if ticket := next((ticket for ticket in known if is_same(ticket.item)), None):
         known.remove(ticket)
-    return ticket.loop if ticket else None
+    return ticket
+
+
+def _headings(item: Item) -> list[str]:
+    return [row for row in item.text.split("\n")[-1:] if row.startswith(UNDER)]

@@ -4,6 +4,7 @@ Every step here can be repeated, so a supervisor that was killed is simply start
 outlived it.
 """
 
+import os
 import shutil
 import time
 from collections import Counter
@@ -23,6 +24,7 @@ from loop_engineer.engine import events as e
 from loop_engineer.engine.limits import Limits, Stop, reached
 from loop_engineer.engine.settings import SUCCESS, Base, Outcome
 from loop_engineer.git import clones
+from loop_engineer.git.command import attempt
 from loop_engineer.notify import announce
 from loop_engineer.runner.drive import signals
 from loop_engineer.runner.preflight import Say
@@ -53,6 +55,7 @@ class _Seen(NamedTuple):
     cut_short: bool  # by a limit, the user or a provider, and not by anything in its work
     unpublished: bool
     branch: str | None
+    commit: str | None  # its last
     events: int
 
 
@@ -135,6 +138,9 @@ class _Supervisor:
     def start(self, ticket: Ticket) -> None:
         self.starts[ticket.item.id] += 1
         ticket.problem = None
+        if self.look(ticket) and (own := Journal(self.folder(ticket)).state.worktree) and not os.path.isdir(own.top):
+            self.loops.cancel(self.folder(ticket))
+            ticket.loop = None  # it was cleaned away, and so begins anew
         folder = self.folder(ticket) if self.look(ticket) else self.create(ticket)
         state = Journal(folder).state
         if state.steps or state.outcome or state.run_options is not None:
@@ -161,15 +167,30 @@ class _Supervisor:
         taken = {one.loop for one in self.record.tickets}
         ticket.loop = ticket.loop or next(n for n in names if n not in taken and not project.is_taken(root, n))
         self.save()
-        base = settings.base
-        if branches := [seen.branch for need in item.needs if (seen := self.look(self.by_id[need])) and seen.branch]:
-            tips = [tip for name in reversed(branches) if (tip := clones.commit_of(root, f"refs/heads/{name}"))]
-            base = Base(tuple(tips), branches[-1]) if tips else base  # or they are merged and gone
+        base = self.base_of(ticket)
         goal = render("ticket.md.j2", item=item, shared=settings.goal).strip()
         own = replace(
             settings, goal=goal, base=base, backlog=replace(settings.backlog, items=(replace(item, text=""),))
         )
         return loop.create(root, own, ticket.loop)
+
+    def base_of(self, ticket: Ticket) -> Base | None:
+        """The work that it needs and the batch's base lacks. Its branch may have been renamed or deleted."""
+        base, root, found = self.record.settings.base, self.batch.root, []
+        assert base
+        for need in ticket.item.needs:
+            seen = self.look(self.by_id[need])
+            assert seen
+            tip = clones.commit_of(root, f"refs/heads/{seen.branch}")
+            if not (commit := tip or seen.commit):
+                continue
+            if not clones.commit_of(root, f"{commit}^{{commit}}"):
+                raise UserError(
+                    f"The commits of {need}, which it needs, are gone. Close {need} in the list once it is merged."
+                )
+            if attempt(root, "merge-base", "--is-ancestor", commit, base.commits[0]).code:
+                found.append((commit, seen.branch if tip else base.branch))
+        return Base(tuple(commit for commit, _ in reversed(found)), found[-1][1]) if found else base
 
     def propose(self, ticket: Ticket) -> None:
         seen = self.look(ticket)
@@ -223,7 +244,9 @@ class _Supervisor:
                 state.outcome and not cut_short and not state.published and pull_requests.last_commit(state)
             )
             branch = state.worktree.branch if state.worktree else None
-            self.seen[ticket.loop] = _Seen(size, state.outcome, cut_short, unpublished, branch, state.events)
+            self.seen[ticket.loop] = _Seen(
+                size, state.outcome, cut_short, unpublished, branch, pull_requests.last_commit(state), state.events
+            )
         return self.seen[ticket.loop]
 
     def save(self) -> None:

@@ -121,6 +121,8 @@ def _passed_on(states: list[State]) -> set[str]:
 def _work_in(top: Path, folder: Folder | None, state: State | None, passed_on: set[str]) -> str | None:
     if not (folder and state and state.worktree):
         return "its loop is gone or unreadable, so nothing says whether it holds work"
+    if state.open_questions:
+        return f"{state.id} waits for your reply"
     untouched = state.uid in passed_on and snapshots.take(store_of(folder, state)).tree == state.tree
     due = bool(state.gates) and not untouched and incoming.find(folder, state).is_due
     if clones.publish(top, folder.root, state.worktree.branch):

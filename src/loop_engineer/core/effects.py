@@ -80,10 +80,13 @@ def _tick(store: Store, state: State, tasks: Texts) -> list[e.Event]:
 
     assert state.settings.backlog
     path, problem = store.project / (source := state.settings.backlog.source), ""
+    by_a_worker = any(source in state.tasks[id].files for id in tasks)  # who may have ticked what is not verified
+    unverified = set(items.unfinished(state) if by_a_worker else ())
+    early = [item for item in state.settings.items if item.id in unverified]
     try:
         if state.worktree and not (path.exists() and path.resolve().is_relative_to(state.worktree.top)):
             problem = "it is not among the files of the worktree"
-        elif lost := lists.tick(path, items.completed_by(state, tasks)):
+        elif lost := lists.tick(path, items.completed_by(state, tasks), early):
             problem = f"it no longer has {', '.join(item.id for item in lost)}"
     except (UserError, OSError) as error:
         problem = str(error).rstrip(".")

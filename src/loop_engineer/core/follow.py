@@ -6,7 +6,8 @@ from msgspec.structs import replace
 
 from loop_engineer.base.errors import UserError
 from loop_engineer.base.templates import render
-from loop_engineer.engine.settings import Followed
+from loop_engineer.engine import items
+from loop_engineer.engine.settings import Backlog, Followed
 from loop_engineer.engine.state import State
 from loop_engineer.git import handover
 from loop_engineer.request import Request
@@ -32,6 +33,14 @@ def defaults(request: Request, earlier: State) -> Request:
         git=earlier.settings.git if request.git is None else request.git,
         checks=tuple(check.label for check in earlier.checks) if keeps_checks else request.checks,
     )
+
+
+def with_its_ticks(backlog: Backlog, earlier: State) -> Backlog:
+    """The user's list lacks them until that loop is applied."""
+    states = items.states(earlier)
+    done = {(item.id, item.title) for item in earlier.settings.items if states[item.id] == "verified"}
+    closed = (replace(one, open=False) if (one.id, one.title) in done else one for one in backlog.items)
+    return replace(backlog, items=tuple(closed))
 
 
 def followed(earlier: State) -> Followed:

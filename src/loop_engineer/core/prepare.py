@@ -119,7 +119,12 @@ def _backlog(request: Request, root: Path, cwd: Path) -> Backlog | None:
         return None
     from loop_engineer.backlog import lists
 
-    return lists.chosen(lists.read(request.tasks, root, cwd), request.only)
+    listed = lists.read(request.tasks, root, cwd)
+    if request.follow is not None:
+        from loop_engineer.core import follow
+
+        listed = listed._replace(backlog=follow.with_its_ticks(listed.backlog, follow.ended_loop(root, request.follow)))
+    return lists.chosen(listed, request.only)
 
 
 def _measure(request: Request) -> Measure | None:

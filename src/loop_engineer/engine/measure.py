@@ -9,7 +9,9 @@ from loop_engineer.engine.state import State, Task
 EXACT_RUNS, NOISY_RUNS = 3, 5
 STANDARD_ERRORS = 3
 MAX_FRUITLESS = 3
-_NUMBER = re.compile(r"(?<![\w.])(?<!\d,)[-+−]?(?:\.?\d(?:[\d.,]{0,60}\d)?(?:e[-+]?\d+)?|(?:nan|inf)\b)", re.IGNORECASE)
+# What would be misread if it were taken apart is matched whole, such as 1m3.2s and 1:05, and then refused.
+_DIGITS = r"\.?\d(?:[\d.,]{0,60}\d)?(?:[_:hm\xa0\u2009\u202f']\d[\d.,]{0,60}(?<=\d)){0,9}(?:e[-+]?\d+)?"
+_NUMBER = re.compile(rf"(?<![\w.])(?<!\d,)[-+−]?(?:{_DIGITS}|(?:nan|inf)\b)", re.IGNORECASE)
 _PLAIN = re.compile(r"[-+]?(?:[1-9]\d{0,2}(?:,\d{3})+|\d*)(?:\.\d+)?(?:e[-+]?\d+)?", re.IGNORECASE)
 
 Samples = Sequence[float]
@@ -19,9 +21,9 @@ def last_number(text: str) -> float | None:
     """Raises ValueError, with the cause, for one that cannot be read."""
     if not (found := _NUMBER.findall(text)):
         return None
-    word = found[-1].replace("−", "-")
+    word = re.sub(r"[_\xa0\u2009\u202f']", ",", found[-1].replace("−", "-"))
     if not _PLAIN.fullmatch(word) or not math.isfinite(value := float(word.replace(",", ""))):
-        raise ValueError(f"`{word[:40]}` is not a plain number. Decimals take a point, and a comma separates thousands")
+        raise ValueError(f"`{word[:40]}` is not a plain number. Print one, such as 1234.5")
     return value
 
 

@@ -88,6 +88,8 @@ def apply(state: State, event: e.Event, at: float) -> None:
         case e.Reverted():
             _reverted(state, state.tasks[event.task], event)
         case e.Asked(question=Question(kind="plan") as question):
+            if state.reason and (old := state.questions.get(question.id)):  # the user has edited the plan
+                state.reason = state.reason.replace(old.text, question.text)
             state.questions[question.id], state.plan_question = question, question.id
         case e.Asked(question=question):
             state.questions[question.id], task = question, state.tasks[question.task or ""]

@@ -141,9 +141,13 @@ class CrossRuns:
 
 
 def run_in(scratch: Scratch, runner: CheckRunner, check: Check) -> CheckRun:
-    env, sandbox = scratch.environment(runner.env, check.command), runner.sandbox and scratch.opened(runner.sandbox)
-    runner = replace(runner, project=scratch.project, env=env, sandbox=sandbox)
-    return runner.run(Check(scratch.moved(check.command), check.junit, check.cwd), afresh=True)
+    moved = Check(scratch.moved(check.command), check.junit, check.cwd)
+    return in_copy(scratch, runner, check.command).run(moved, afresh=True)
+
+
+def in_copy(scratch: Scratch, runner: CheckRunner, command: str) -> CheckRunner:
+    env, sandbox = scratch.environment(runner.env, command), runner.sandbox and scratch.opened(runner.sandbox)
+    return replace(runner, project=scratch.project, env=env, sandbox=sandbox)
 
 
 def _kind(path: str) -> tuple[str, str]:

@@ -8,9 +8,11 @@ from loop_engineer.base.errors import UserError, explained
 from loop_engineer.base.templates import line
 from loop_engineer.checks import regressions
 from loop_engineer.engine import events as e
+from loop_engineer.engine import measure
 from loop_engineer.engine.state import State, Task
-from loop_engineer.engine.types import Commit, Snapshot, Write
-from loop_engineer.gates.cross_runs import run_in
+from loop_engineer.engine.types import Commit, Problem, Snapshot, Write
+from loop_engineer.gates import measurement
+from loop_engineer.gates.cross_runs import in_copy, run_in
 from loop_engineer.gates.run import check_runner
 from loop_engineer.git import changes, clones, commits, committed, dependencies, messages, scratch, snapshots
 from loop_engineer.git.merge import Entries
@@ -139,7 +141,8 @@ def _trial(
     """Run the checks without what stays behind. If one fails, run it with that too, since the copy may be to blame."""
     assert state.final_gate
     passed = {run.command for run in state.final_gate.runs if run.status == "passed"}
-    if not (checks := [check for check in state.checks if check.label in passed]):
+    checks, goal = [check for check in state.checks if check.label in passed], state.settings.measure
+    if not checks and not goal:
         return None
     store = store_of(folder, state)
     scratch.remove(folder)  # what earlier runs built there would stand in for what is missing
@@ -149,16 +152,29 @@ def _trial(
     copy.check_out(tree := store.amended(checked.tree, lacks))
     runner = replace(check_runner(folder, state, tree, stopped), label=f"delivery-{len(state.gates):03}")
     runs = [run_in(copy, replace(runner, runs=number), check) for number, check in enumerate(checks)]
+    where = "a fresh clone of its commits" if state.settings.git else "your checkout after `apply`"
+    names = regressions.named([*lacks, *ignored])
     if not (failed := [(check, run) for check, run in zip(checks, runs, strict=True) if run.status != "passed"]):
-        return None
-    (check, run), names = failed[0], regressions.named([*lacks, *ignored])
+        if not goal or not state.baseline:
+            return None
+        samples = measurement.take(
+            folder, in_copy(copy, runner, goal.command), copy.moved(goal.command), state.baseline.samples
+        )
+        if isinstance(samples, Problem):
+            return f"it could not be established that the target is met in {where}, which lacks changes to {names}"
+        number = measure.shown(measure.value(samples))
+        return (
+            None
+            if measure.meets(state, samples)
+            else f"the number is {number} in {where}, which lacks changes to {names}"
+        )
+    check, run = failed[0]
     copy.check_out(checked.tree)
     copy.copy(ignored)
     again = [
         run_in(copy, replace(runner, tree=checked.tree, runs=len(checks) + n), one)
         for n, one in enumerate(checks[: checks.index(check) + 1])
     ]
-    where = "a fresh clone of its commits" if state.settings.git else "your checkout after `apply`"
     if again[-1].status != "passed":
         return f"it could not be established that `{check.label}` passes in {where}, which lacks changes to {names}"
     return f"`{check.label}` fails in {where}, which lacks changes to {names} (see {run.log})"

@@ -36,7 +36,8 @@ def find(folder: Folder, state: State) -> Handover | None:
     if Path(own.top).is_dir():
         head = clones.commit_of(Path(own.top), f"refs/heads/{own.branch}") or head
     merged = not attempt(folder.root, "merge-base", "--is-ancestor", head, "HEAD").code
-    if (merged or not tip) and not is_unapplied(folder, state):
+    moved_on = not state.pull_request and clones.commit_of(folder.root, "HEAD") != own.base  # as by committing its work
+    if (merged or moved_on or not tip) and not is_unapplied(folder, state):
         return None
     store = store_of(folder, state)
     usable = store.path.is_dir() and store.layout.prefix == store.place

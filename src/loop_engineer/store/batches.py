@@ -22,6 +22,7 @@ class Ticket(Struct, omit_defaults=True):
     item: Item
     loop: str | None = None
     problem: str | None = None  # with starting its loop, or with its pull request
+    first_title: str | None = None  # the one that its loop began with, if it has changed since
 
 
 class Record(Struct):

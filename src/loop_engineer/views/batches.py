@@ -36,6 +36,7 @@ class Row(Struct):
     cost: float | None = None
     questions: list[OpenQuestion] = []
     problem: str | None = None
+    renamed: bool = False  # the list has another title for it now
 
 
 class Table(Struct, kw_only=True):
@@ -91,7 +92,12 @@ def tables(root: Path) -> list[Table]:
 
 
 def _row(root: Path, ticket: Ticket) -> Row:
-    row = Row(ticket.item.id, redact(ticket.item.title), problem=ticket.problem)
+    row = Row(
+        ticket.item.id,
+        redact(ticket.first_title or ticket.item.title),
+        problem=ticket.problem,
+        renamed=bool(ticket.first_title),
+    )
     if not ticket.loop or not (folder := Folder(root, ticket.loop)).journal.exists():
         return row
     try:
