@@ -103,8 +103,9 @@ def test_an_allowed_edit_and_rename_go_to_the_verifier_and_the_report(calc):
     calc.init("--check", PYTEST)
     plan = [task(may_change_tests=["test_calc.py"])]
     assert calc.drive(plan, executor=calc.edits({"calc.py": FIXED, "test_calc.py": edited}))["outcome"] == "done"
-    for text in (calc.briefs("verifier")[0], calc.view("REPORT.md")):
+    for text in (calc.briefs("verifier")[0], calc.view("EVIDENCE.md")):
         assert "became `assert add(2, 4) == 6`" in text.replace("\\", "")
+    assert "Changed with nothing lost: `test_calc.py::test_add`" in calc.view("REPORT.md")  # its old form passes
 
 
 @pytest.mark.slow

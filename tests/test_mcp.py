@@ -111,7 +111,7 @@ def test_a_dry_run_and_bad_input_write_nothing(held):
         assert {tool.name: tool.annotations.read_only_hint for tool in tools} == {
             **{f"loop_{name}": True for name in ("list", "status", "tail", "result")},
             **{f"loop_{name}": False for name in ("start", "steer", "cancel", "resume", "dashboard", "notify")},
-            **{f"loop_{name}": False for name in ("approve", "answer")},
+            **{f"loop_{name}": False for name in ("approve", "answer", "plan", "pr")},
         }
         answer = agent.ask("loop_start", **RUN, max_cost=3, dry_run=True)
         assert (answer["loop"], answer["plan"]["checks"], answer["plan"]["limits"]["max_cost"]) == (None, [PYTEST], 3)

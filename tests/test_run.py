@@ -48,7 +48,6 @@ def test_the_planner_reads_the_executor_writes_and_the_verifier_runs(calc, provi
         assert set(flags).intersection(call["args"]) == {flag} - {None}
 
 
-@pytest.mark.processes
 def test_antigravity_saying_success_after_a_timeout_is_no_result(calc):
     script = """
     def planner(call):
