@@ -19,13 +19,13 @@ test-slow: .venv/ready tests/runners/node_modules/ready
 	$(BIN)/pytest -q -n auto -m slow
 
 # Real hosts against a scripted model, and the real gh and glab against a mock.
-# Needs Linux, Node.js, tmux, bubblewrap, gh, glab and actionlint.
+# Needs Linux, Node.js, tmux, bubblewrap, Chromium, gh, glab and actionlint.
 test-hosts: .venv/ready
 	sh tests/hosts/run.sh
 
 # The dashboard in Chromium, and the editor grammar. Needs Chromium and Node.js.
 test-browser: .venv/ready
-	$(BIN)/pytest -q -m browser
+	$(BIN)/pytest -q -n auto -m browser
 
 # The install scripts, for real, in scratch homes. Needs the package index, and pwsh on PATH or named by PWSH.
 test-installers: .venv/ready

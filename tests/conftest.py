@@ -1,4 +1,5 @@
 import pytest
+from browsing import browser, page  # noqa: F401
 from scripted import BROKEN, TESTS, Project
 
 from loop_engineer.engine import limits

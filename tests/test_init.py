@@ -29,7 +29,7 @@ def test_it_writes_the_state_files_and_nothing_outside_loop_stack(calc):
         (("--max-turns", "0"), "--max-turns"),
         (("--researchers", "9"), "--researchers"),
         (("--check", "true", "--no-check"), "contradict"),
-        (("--goal-file", "missing.md"), "once"),
+        (("--goal-file", "missing.md"), "twice"),
         (("--check", os.fsdecode(b"test caf\xe9")), "no character"),
         (("--platform", "cursr"), "'cursor'"),
         *[(("--loop-id", id), "cannot be a loop id") for id in ("../docs", "feature/login", ".global", "x_DONE", "")],

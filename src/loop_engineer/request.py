@@ -103,10 +103,10 @@ class Request(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkn
         for name, _, option in options():
             value = getattr(self, name)
             if option.bounds and value is not None and not option.bounds[0] <= value <= option.bounds[1]:
-                raise UserError("{} must be a number from {} to {}.".format(name, *option.bounds))
-        for flag, amount in (("--max-minutes", self.max_minutes), ("--max-cost", self.max_cost)):
+                raise UserError("{} must be a number from {} to {}.".format(name, *option.bounds), name)
+        for name, amount in (("max_minutes", self.max_minutes), ("max_cost", self.max_cost)):
             if amount is not None and not 0 < amount <= MAX_AMOUNT:
-                raise UserError(f"{flag} must be a number above 0 and at most {MAX_AMOUNT}.")
+                raise UserError(f"--{name.replace('_', '-')} must be a number above 0 and at most {MAX_AMOUNT}.", name)
 
     @property
     def given(self) -> dict[str, Any]:

@@ -85,6 +85,8 @@ def _host(host: Host, probe: providers.Probe, installed: bool) -> Iterator[Diagn
     if not probe.path:
         fix = f"An editor needs none. For `loop-engineer run`, put `{host.programs[0]}` on PATH."
         yield Diagnostic(host.name, "warn", f"{name} has no program on PATH.", fix)
+    elif probe.broken:
+        yield Diagnostic(host.name, "fail" if installed else "warn", f"{name} does not start.", probe.fix)
     elif probe.logged_in is False:
         yield Diagnostic(host.name, "fail" if installed else "warn", f"{name} is not logged in.", probe.fix)
     else:

@@ -4,6 +4,8 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
+from msgspec import Struct
+
 from loop_engineer.api.loops import refuse_in_worker
 from loop_engineer.base import files
 from loop_engineer.base.errors import UserError
@@ -17,8 +19,18 @@ from loop_engineer.store.paths import Folder
 from loop_engineer.views.status import Status, status
 
 
+class Editable(Struct, forbid_unknown_fields=True):
+    text: str
+    known: int | None = None  # as `replace` takes it
+
+
 def text(folder: Folder) -> str:
     return plan_file.text(Journal(folder).state)
+
+
+def editable(folder: Folder) -> Editable:
+    state = Journal(folder).state
+    return Editable(plan_file.text(state), len(state.tasks))
 
 
 def replace(folder: Folder, typed: str, name: str = "the plan", known: int | None = None) -> Status | None:

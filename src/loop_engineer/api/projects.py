@@ -57,6 +57,12 @@ def chosen(name: str | None) -> Folder:
     return live[0] if live else max(folders, key=lambda folder: folder.journal.stat().st_mtime_ns)
 
 
+def named_batch(root: Path, name: str) -> Batch:
+    if not (found := batch(name, root)):
+        raise UserError(f"There is no batch {name!r} in {root / STACK}.")
+    return found
+
+
 def batch(name: str | None, root: Path | None = None) -> Batch | None:
     """The one that was named; with no name, the one that is under way."""
     if not (root := root or nearest(Path.cwd())):

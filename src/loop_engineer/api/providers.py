@@ -1,5 +1,6 @@
 """What the form offers, how each provider stands, and each provider's own login."""
 
+import shutil
 import threading
 from pathlib import Path
 from typing import get_args
@@ -11,7 +12,7 @@ from loop_engineer.base import process
 from loop_engineer.base.errors import UserError
 from loop_engineer.core import prepare
 from loop_engineer.engine.settings import Severity
-from loop_engineer.providers import PROVIDERS, locate, probe
+from loop_engineer.providers import PROVIDERS, how_to_install, locate, probe
 from loop_engineer.providers.base import Provider
 from loop_engineer.request import Request
 from loop_engineer.runner import models
@@ -24,6 +25,7 @@ class ProviderInfo(Struct):
     program: str
     installed: bool
     takes_effort: bool
+    fix: str  # how to install it, if it is not
 
 
 class Choices(Struct, kw_only=True):
@@ -31,6 +33,10 @@ class Choices(Struct, kw_only=True):
     roles: list[str]
     efforts: tuple[str, ...]
     severities: tuple[Severity, ...]
+    follows: dict[str, str]  # a role that is given no provider has that of the role which it follows
+    provider: str | None = None  # these three are the config's
+    role_providers: dict[str, str] = {}
+    reviewers: tuple[str, ...] = ()
     problem: str | None = None  # with the project's config
     checks: list[str] = []
     sandbox: bool = False
@@ -47,12 +53,14 @@ class ProviderStatus(Struct):
     can_log_in: bool
     logging_in: bool
     login_failed: bool
+    broken: bool
 
 
 def choices(root: Path) -> Choices:
     found = Choices(
         providers=list(map(_info, PROVIDERS.values())),
         roles=list(models.ROLE_KEYS),
+        follows=models.FOLLOWS,
         efforts=models.EFFORTS,
         severities=get_args(Severity),
     )
@@ -63,13 +71,17 @@ def choices(root: Path) -> Choices:
         found.problem = str(error)
     else:
         found.providers, found.sandbox = list(map(_info, known)), usual.loaded.config.sandbox.enabled
+        found.provider, found.reviewers = usual.loaded.config.provider, usual.loaded.config.reviewers
+        found.role_providers = models.configured(usual.loaded.config)
         found.checks = [check.label for check in usual.settings.checks]
         found.block_severities, found.workflow = usual.settings.block_severities, usual.loaded.config.workflow
     return found
 
 
 def _info(provider: Provider) -> ProviderInfo:
-    return ProviderInfo(provider.name, provider.program, bool(locate(provider)), provider.takes_effort)
+    missing = [name for name in (provider.server, provider.program) if name and not shutil.which(name)]
+    fix = how_to_install(provider, missing[0]) if missing else ""
+    return ProviderInfo(provider.name, provider.program, not missing, provider.takes_effort, fix)
 
 
 class Logins:
@@ -82,14 +94,14 @@ class Logins:
     def status(self, name: str) -> ProviderStatus:
         provider, under_way = _named(self._root, name), self._under_way(name)
         failed = name in self._started and bool(self._started[name].returncode)
-        found = probe(provider)
-        facts = (bool(found.path), found.version, found.logged_in, found.fix, bool(found.path and provider.login))
-        return ProviderStatus(name, *facts, under_way, failed)
+        found, info = probe(provider), _info(provider)
+        facts = (info.installed, found.version, found.logged_in, info.fix or found.fix)
+        return ProviderStatus(name, *facts, bool(found.path and provider.login), under_way, failed, found.broken)
 
     def begin(self, name: str) -> ProviderStatus:
         provider = _named(self._root, name)
         if not (path := locate(provider)):
-            raise UserError(f"{name} is not installed. Install it, so that `{provider.program}` is on PATH.")
+            raise UserError(f"{name} is not installed. {how_to_install(provider, provider.program)}")
         if not provider.login:
             raise UserError(f"The login of {name} needs a terminal. {provider.login_hint}")
         with self._lock:

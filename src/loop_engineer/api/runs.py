@@ -12,7 +12,7 @@ from loop_engineer import config
 from loop_engineer.api import loops
 from loop_engineer.api.projects import chosen as chosen_loop
 from loop_engineer.api.projects import root_for
-from loop_engineer.base.errors import UserError
+from loop_engineer.base.errors import UserError, about
 from loop_engineer.base.files import is_held
 from loop_engineer.core import background, follow, loop, pull_requests
 from loop_engineer.core.apply import apply, clean, undo
@@ -26,14 +26,23 @@ from loop_engineer.git.command import attempt, text
 from loop_engineer.request import Request, options
 from loop_engineer.runner import models, preflight
 from loop_engineer.runner.drive import drive
-from loop_engineer.runner.options import Options, Ready, RunPlan, billing_warnings, plan_text, resolve, run_plan
+from loop_engineer.runner.options import (
+    Options,
+    Ready,
+    RunPlan,
+    billing_warnings,
+    limits_of,
+    plan_text,
+    resolve,
+    run_plan,
+)
 from loop_engineer.store import project
 from loop_engineer.store.journal import Journal
 from loop_engineer.store.paths import Folder
 
 __all__ = ["Options", "Ready", "apply", "clean", "drive", "plan_text", "run_plan", "undo"]
 
-_LAUNCHING = threading.Lock()  # a server's second request sees the first one's runner
+LAUNCHING = threading.Lock()  # a server's second request sees the first one's runner
 
 
 class Started(Struct):
@@ -45,13 +54,13 @@ class Started(Struct):
 
 def start(root: Path, request: Request) -> Started:
     """In the background, for a server."""
-    with _LAUNCHING:
+    with LAUNCHING:
         return _launch(new(request, root))
 
 
 def resume(folder: Folder, request: Request) -> Started:
     """In the background, if that is how it ran."""
-    with _LAUNCHING:
+    with LAUNCHING:
         if Journal(folder).state.run_options is not None or request.dry_run:
             return _launch(again(folder, request, folder.root))
         return Started(loops.resume(folder, request).loop, None, headless=False)
@@ -61,13 +70,14 @@ def new(request: Request, cwd: Path) -> Ready:
     loops.refuse_in_worker("start a run of its own")
     request = _absolute(request, cwd)
     if request.follow is not None:  # with the same providers and limits
-        request = request.over(follow.ended_loop(root_for(cwd), request.follow).run_options)
+        with about("follow"):
+            request = request.over(follow.ended_loop(root_for(cwd), request.follow).run_options)
     if request.each or request.pr:
         if request.git is False:
             raise UserError(f"{'--each' if request.each else '--pr'} needs commits, so --git no cannot go with it.")
         request = replace(request, git=True)
     if request.jobs and not request.each:
-        raise UserError("--jobs says how many loops of --each run at a time. Add --each, or leave it out.")
+        raise UserError("--jobs says how many loops of --each run at a time. Add --each, or leave it out.", "jobs")
     prepared = prepare(request, cwd)
     loaded, root, backlog = prepared.loaded, prepared.root, prepared.settings.backlog
     team = models.assemble(loaded.config, root, request)
@@ -87,13 +97,11 @@ def again(named: Folder | str, request: Request, cwd: Path) -> Ready:
     if is_held(folder.runtime("runner")):
         raise UserError(f"Another `run` is driving {folder.id}. `loop-engineer status --watch` shows it.")
     max_turns = request.max_turns or state.max_turns
-    if refusal := limits.refuses_resume(state, max_turns):
-        raise UserError(refusal)
     request = _absolute(request, cwd).over(state.run_options)
+    if refusal := limits.refuses_resume(state, max_turns, _limits(folder, state, request)):
+        raise UserError(refusal)
     amended = loops.amendment(folder, request, cwd)
     chosen, warnings = _options(folder, state, request)
-    if refusal := limits.refuses_resume(state, max_turns, chosen.limits):
-        raise UserError(refusal)
     if chosen.models.reviewers and len(chosen.models.reviewers) != (count := state.settings.reviewers):
         raise UserError(f"{folder.id} began with {count} reviewer(s). Name as many, or start a new loop.")
     if state.worktree and request.in_place:
@@ -145,10 +153,13 @@ def _launch(ready: Ready) -> Started:
     return Started(folder.id, plan)
 
 
+@about("base")
 def _base(root: Path, request: Request, worktree: bool) -> Base:
     if not worktree or request.follow is not None:
         flag = "--each" if request.each else "--base"
-        raise UserError(f"{flag} needs a git repository with a commit, and cannot go with --in-place or --follow.")
+        raise UserError(
+            f"{flag} needs a git repository with a commit, and cannot go with --in-place or --follow.", flag[2:]
+        )
     name = "HEAD" if request.base is None else request.base
     if name.startswith("-") or not (commit := clones.commit_of(root, f"{name}^{{commit}}")):
         raise UserError(f"--base {name!r} is not a branch, tag or commit of this repository.")
@@ -160,8 +171,23 @@ def _absolute(request: Request, cwd: Path) -> Request:
     return replace(request, config=str((cwd / request.config).resolve())) if request.config else request
 
 
+def budgets(folder: Folder) -> list[limits.Budget]:
+    """As a resume with no new limit would find them."""
+    state = Journal(folder).state
+    stored = None if state.run_options is None else _limits(folder, state, Request().over(state.run_options))
+    return limits.budgets(state, state.max_turns, stored)
+
+
+def _config(folder: Folder, request: Request) -> config.Loaded:
+    return config.load(folder.root, Path(request.config) if request.config else None)
+
+
+def _limits(folder: Folder, state: State, request: Request) -> limits.Limits:
+    return limits_of(request, _config(folder, request), len(state.settings.items))
+
+
 def _options(folder: Folder, state: State, request: Request) -> tuple[Options, list[str]]:
-    loaded = config.load(folder.root, Path(request.config) if request.config else None)
+    loaded = _config(folder, request)
     called = next((progress.provider for progress in state.steps.values() if progress.provider), None)
     picked = (state.run_options or {}).get("picked", called)  # format 1 stored none
     chosen = models.assemble(loaded.config, folder.root, request, str(picked) if picked else None)
@@ -173,7 +199,8 @@ def _checked(ready: Ready) -> Ready:
     if ready.request.pr and not ready.settings.git:
         raise UserError("This loop makes no commits, so it can have no pull request.")
     if ready.request.pr:
-        pull_requests.forge_for(ready.root, ready.settings.backlog)
+        with about("pr"):
+            pull_requests.forge_for(ready.root, ready.settings.backlog)
     if ready.worktree:
         preflight.refuse_checks_of_the_checkout(
             ready.root, (*ready.settings.checks, *([Check(goal.command)] if (goal := ready.settings.measure) else ()))

@@ -18,6 +18,20 @@ class UserError(Exception):
 
     exit_code = 2
 
+    def __init__(self, message: str, option: str | None = None) -> None:
+        super().__init__(message)
+        self.option = option  # the field of a request that is at fault, for a form to point at
+
+
+@contextmanager
+def about(option: str) -> Iterator[None]:
+    """What is refused in here is the fault of that option."""
+    try:
+        yield
+    except UserError as error:
+        error.option = error.option or option
+        raise
+
 
 @contextmanager
 def explained() -> Iterator[None]:

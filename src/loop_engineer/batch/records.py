@@ -10,6 +10,7 @@ from loop_engineer.backlog.checklists import UNDER
 from loop_engineer.base.errors import UserError
 from loop_engineer.base.files import is_held
 from loop_engineer.engine.events import RunConfigured
+from loop_engineer.engine.limits import Limits
 from loop_engineer.engine.settings import Item
 from loop_engineer.runner.options import Ready, billing_warnings
 from loop_engineer.store import batches, project, visibility
@@ -57,6 +58,12 @@ def begin(ready: Ready, run: RunConfigured) -> Batch:
         shutil.rmtree(batch.path / name, ignore_errors=True)
     batch.save(record)
     return batch
+
+
+def take_up(batch: Batch, limits: Limits) -> None:
+    """Let its supervisor start loops again."""
+    shutil.rmtree(batch.path / "stops", ignore_errors=True)
+    batch.save(replace(batch.load(), max_minutes=limits.max_minutes, max_cost=limits.max_cost, finished=False))
 
 
 def _key(ready: Ready) -> str:

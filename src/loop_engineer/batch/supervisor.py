@@ -240,12 +240,10 @@ class _Supervisor:
             size, state = journal.stat().st_size, Journal(self.folder(ticket)).state
             stopped = state.outcome == "blocked" and not state.halt and not state.open_questions
             cut_short = state.outcome == "cancelled" or (state.outcome == "exhausted" and bool(state.limit)) or stopped
-            unpublished = bool(
-                state.outcome and not cut_short and not state.published and pull_requests.last_commit(state)
-            )
+            unpublished = bool(state.outcome and not cut_short and not state.published and state.last_commit)
             branch = state.worktree.branch if state.worktree else None
             self.seen[ticket.loop] = _Seen(
-                size, state.outcome, cut_short, unpublished, branch, pull_requests.last_commit(state), state.events
+                size, state.outcome, cut_short, unpublished, branch, state.last_commit, state.events
             )
         return self.seen[ticket.loop]
 

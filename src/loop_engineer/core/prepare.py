@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from loop_engineer import config
 from loop_engineer.base import files
-from loop_engineer.base.errors import UserError
+from loop_engineer.base.errors import UserError, about
 from loop_engineer.base.templates import printable
 from loop_engineer.checks import detect, validate
 from loop_engineer.engine import limits, measure
@@ -42,16 +42,20 @@ class Prepared(NamedTuple):
 def prepare(request: Request, cwd: Path) -> Prepared:
     """Writes nothing."""
     if request.loop_id is not None:
-        project.check_id(request.loop_id)
+        with about("loop_id"):
+            project.check_id(request.loop_id)
     if request.checks and request.no_check:
-        raise UserError("--check and --no-check contradict each other. Give one.")
+        raise UserError("--check and --no-check contradict each other. Give one.", "no_check")
     repo = repository(cwd)
     root = project.for_init(cwd, repo.top if repo else None)
     if str(root).encode(errors="ignore").decode() != str(root):
         raise UserError(f"The path {str(root)!a} is not UTF-8. Rename the folder.")
     if request.git and not repo:
-        raise UserError(f"--git yes needs a git repository, and {root} is in none. Run `git init`, or use --git no.")
-    loaded = config.load(root, cwd / request.config if request.config else None)
+        raise UserError(
+            f"--git yes needs a git repository, and {root} is in none. Run `git init`, or leave it out.", "git"
+        )
+    with about("config"):
+        loaded = config.load(root, cwd / request.config if request.config else None)
     workflow, mode = loaded.config.workflow, request.mode or "build"
     backlog = _backlog(request, root, cwd)
     if request.measure and request.target and request.goal is None and request.goal_file is None and not backlog:
@@ -61,21 +65,26 @@ def prepare(request: Request, cwd: Path) -> Prepared:
             request, goal=f"Complete the {'chosen' if request.only else 'open'} items of {backlog.source}."
         )
     if (request.goal is None) == (request.goal_file is None):
-        raise UserError("Give the goal once: --goal TEXT or --goal-file FILE.")
+        cause = "The goal is missing" if request.goal is None else "The goal is given twice"
+        raise UserError(f"{cause}. Say what you want done in --goal TEXT or in --goal-file FILE.", "goal")
     goal_file = None if request.goal_file is None else cwd / request.goal_file
-    if contract := _contract(goal_file, root):
+    with about("goal_file"):
+        contract = _contract(goal_file, root)
+    if contract:
         named = request.checks or (() if request.no_check else contract.commands)
         request, goal_file = replace(request, goal=contract.document.goal, checks=named), None
     follows = None
     if request.follow is not None:
         from loop_engineer.core import follow
 
-        earlier = follow.ended_loop(root, request.follow)
+        with about("follow"):
+            earlier = follow.ended_loop(root, request.follow)
         request, follows = follow.defaults(request, earlier), follow.followed(earlier)
     usual_checks = MODES[mode].writes_code and not request.no_check
     named = request.checks or tuple(check.label for check in loaded.config.all_checks if usual_checks)
     detected = usual_checks and not named
-    checks = detect.detect(root) if detected else named_checks(named, loaded.config)
+    with about("checks"):
+        checks = detect.detect(root) if detected else named_checks(named, loaded.config)
     usual = loaded.config.quality_gates.block_severities
     turns = workflow.max_turns
     if backlog and not request.each and "workflow.max_turns" not in loaded.given:
@@ -112,14 +121,16 @@ def prepare(request: Request, cwd: Path) -> Prepared:
     return Prepared(root, settings, loaded, warnings)
 
 
+@about("only")
 def _backlog(request: Request, root: Path, cwd: Path) -> Backlog | None:
     if request.tasks is None:
         if request.only or request.each:
-            raise UserError(f"{'--only' if request.only else '--each'} needs a list. Give --tasks SOURCE.")
+            raise UserError(f"{'--only' if request.only else '--each'} needs a list. Give --tasks SOURCE.", "tasks")
         return None
     from loop_engineer.backlog import lists
 
-    listed = lists.read(request.tasks, root, cwd)
+    with about("tasks"):
+        listed = lists.read(request.tasks, root, cwd)
     if request.follow is not None:
         from loop_engineer.core import follow
 
@@ -127,20 +138,21 @@ def _backlog(request: Request, root: Path, cwd: Path) -> Backlog | None:
     return lists.chosen(listed, request.only)
 
 
+@about("measure")
 def _measure(request: Request) -> Measure | None:
     if request.measure is None and request.target is None:
         return None
     if request.measure is None or request.target is None:
-        raise UserError("--measure and --target go together, as in --measure 'python bench.py' --target '<=100'.")
+        raise UserError("--measure and --target go together: a command such as `python bench.py`, and '<=100'.")
     if request.tasks is not None or not MODES[request.mode or "build"].writes_code:
         raise UserError("--measure is for one goal that changes code, so not for --tasks, research or an audit.")
     target = "".join(request.target.split()).replace("≤", "<=").replace("≥", ">=")
     try:
         limit = measure.last_number(target) if re.fullmatch(r"[<>]=[-+−]?[\d.,]+(?:[eE][-+]?\d+)?%?", target) else None
     except ValueError as error:
-        raise UserError(f"--target: {error}.") from error
+        raise UserError(f"--target: {error}.", "target") from error
     if limit is None:
-        raise UserError(f"--target {request.target!r} must be '<=N' or '>=N', in quotes, and with no unit but %.")
+        raise UserError(f"--target {request.target!r} must be '<=N' or '>=N', with no unit but %.", "target")
     return Measure(validate.check_of(Check(request.measure)).label, target, limit)
 
 
@@ -166,10 +178,12 @@ def _contract(path: Path | None, root: Path) -> "Contract | None":
     return to_settings.load(path, root)
 
 
+@about("goal")
 def _goal(request: Request, file: Path | None) -> str:
     if file and file.suffix.lower() in (".json", ".jsonl") and file.is_file() and file.stat().st_size > MAX_GOAL:
         raise UserError(f"{request.goal_file} is over the limit of 100 KB. If it is a task list, give it to --tasks.")
-    goal = files.read_text(file, MAX_GOAL, request.goal_file) if file else request.goal or ""
+    with about("goal_file"):
+        goal = files.read_text(file, MAX_GOAL, request.goal_file) if file else request.goal or ""
     if not (goal := _text(goal, "The goal")):
         raise UserError("The goal is empty. Say what you want done.")
     return goal
@@ -189,6 +203,7 @@ def named_checks(commands: Sequence[str], settings: config.Config) -> tuple[Chec
     return tuple(dict.fromkeys(map(validate.check_of, chosen)))
 
 
+@about("may_change_tests")
 def test_globs(given: Sequence[str], root: Path, cwd: Path) -> tuple[str, ...]:
     """As plans name paths: from the project. They are typed from the current folder."""
     here = cwd.relative_to(root).as_posix() if cwd.is_relative_to(root) else "."

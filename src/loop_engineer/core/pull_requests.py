@@ -30,18 +30,12 @@ def forge_for(root: Path, backlog: Backlog | None) -> Forge:
     return forge
 
 
-def last_commit(state: State) -> str | None:
-    made = [task.commit for task in state.tasks.values()] + [state.delivery.commit if state.delivery else None]
-    inherited = state.worktree and state.worktree.inherited and state.first and state.first.head != state.worktree.base
-    return state.snapshot.head if state.snapshot and (inherited or any(one and one.sha for one in made)) else None
-
-
 def publish(folder: Folder, *, draft: bool = False, forge: Forge | None = None) -> str:
     with locked(folder.runtime("publishing")):
         state, root = Journal(folder).state, folder.root
         if not state.outcome:
             raise UserError(f"{folder.id} is still live. Let it end, or run `loop-engineer cancel {folder.id}`.")
-        if not (commit := last_commit(state)):
+        if not (commit := state.last_commit):
             fix = "" if state.settings.git else " A loop commits only with --git yes."
             raise UserError(f"{folder.id} has made no commit, so there is nothing to propose.{fix}")
         forge, remote = forge or forge_for(root, state.settings.backlog), _remote(root)

@@ -1,7 +1,10 @@
 """Limits of calls, turns, time and cost; what follows a call that failed; and what may be resumed."""
 
+import math
 from collections.abc import Callable
 from typing import Literal, NamedTuple
+
+from msgspec import Struct
 
 from loop_engineer.engine import stages
 from loop_engineer.engine.results import PlannedTask
@@ -30,6 +33,25 @@ class Limits(NamedTuple):
 
     max_minutes: float
     max_cost: float
+
+
+class Budget(Struct):
+    """One limit of a loop or a batch, under the name of its option."""
+
+    option: Literal["max_turns", "max_minutes", "max_cost"]
+    used: float
+    limit: float
+    spent: bool  # a resume would get nowhere
+
+    @property
+    def higher(self) -> int:
+        """A total with which it can go on."""
+        ample = {"max_turns": self.used + 10, "max_minutes": 2 * self.used + 480, "max_cost": 2 * self.used}
+        return math.ceil(ample[self.option])
+
+    @property
+    def flag(self) -> str:
+        return f"--{self.option.replace('_', '-')} {self.higher}"
 
 
 class Stop(NamedTuple):
@@ -94,9 +116,30 @@ def refuses_resume(state: State, max_turns: int, limits: Limits | None = None) -
         return (
             f"{state.id} is {state.outcome}, so there is nothing to resume. Start a new loop, with --follow {state.id}."
         )
-    if state.outcome == "exhausted" and state.turns >= max_turns:
-        return f"{state.id} has used {state.turns} turns. Give a higher total: --max-turns {state.turns + 10}."
-    return stop.reason if limits and (stop := reached(limits, state.cost, state.run_seconds)) else None
+    return refuses(state.id, budgets(state, max_turns, limits))
+
+
+def budgets(state: State, max_turns: int, limits: Limits | None) -> list[Budget]:
+    """A loop that was stopped in its last turn may still finish that."""
+    spent = state.turns > max_turns or (state.turns == max_turns and state.outcome == "exhausted")
+    turns = Budget("max_turns", state.turns, max_turns, spent)
+    return [turns, *(run_budgets(limits, state.cost, state.run_seconds) if limits else ())]
+
+
+def run_budgets(limits: Limits, dollars: float, seconds: float) -> list[Budget]:
+    return [
+        Budget("max_minutes", round(seconds / 60, 2), limits.max_minutes, seconds >= limits.max_minutes * 60),
+        Budget("max_cost", round(dollars, 2), limits.max_cost, dollars >= limits.max_cost),
+    ]
+
+
+def refuses(name: str, budgets: list[Budget]) -> str | None:
+    """Every limit that is spent is named at once."""
+    words = {"max_turns": "{:g} of {:g} turns", "max_minutes": "{:g} of {:g} minutes", "max_cost": "${:g} of ${:g}"}
+    if not (spent := [one for one in budgets if one.spent]):
+        return None
+    used = " and ".join(words[one.option].format(one.used, one.limit) for one in spent)
+    return f"{name} has used {used}. Give a higher total: {' '.join(one.flag for one in spent)}."
 
 
 def expected_calls(settings: Settings, tasks: int = 1) -> int:

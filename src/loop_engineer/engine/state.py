@@ -249,6 +249,13 @@ class State(Struct):
         return self.worktree.inherited.origin if self.worktree and self.worktree.inherited else self.first.tree
 
     @property
+    def last_commit(self) -> str | None:
+        """Of its own, or of a loop whose branch it took over."""
+        made = [task.commit for task in self.tasks.values()] + [self.delivery.commit if self.delivery else None]
+        inherited = self.worktree and self.worktree.inherited and self.first and self.first.head != self.worktree.base
+        return self.snapshot.head if self.snapshot and (inherited or any(one and one.sha for one in made)) else None
+
+    @property
     def place(self) -> str:
         return self.first.place if self.first else ""
 

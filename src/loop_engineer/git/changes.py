@@ -1,8 +1,11 @@
 """A loop's whole change: what `diff` shows, and what `apply` writes."""
 
 import os
+from collections import deque
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from loop_engineer.base.templates import line
 from loop_engineer.engine.ownership import inside, is_ours
@@ -10,6 +13,7 @@ from loop_engineer.engine.settings import SUCCESS
 from loop_engineer.engine.state import State, Task
 from loop_engineer.engine.types import Snapshot
 from loop_engineer.git import committed, lost_work, merge, snapshots
+from loop_engineer.git.names import path_of
 from loop_engineer.git.snapshot_store import Store
 
 
@@ -17,6 +21,20 @@ class Change(NamedTuple):
     before: str
     after: str  # differs from `before` in the loop's work alone
     named: list[str]  # changed too, and in no snapshot: ignored or large
+
+
+class File(Struct):
+    path: str
+    old_path: str | None
+    status: str  # added, deleted, renamed or changed
+    new_mode: str | None  # where it is news, as for a link or a program
+    added: int | None  # lines; None for a binary file
+    removed: int | None
+    before: str  # blobs
+    after: str
+
+
+_STATUS = {"A": "added", "D": "deleted", "R": "renamed"}
 
 
 def whole(store: Store, state: State) -> Change:
@@ -88,12 +106,26 @@ def patch(store: Store, state: State, *, binary: bool) -> bytes:
 def size(store: Store, state: State) -> tuple[int, int, int]:
     """Files changed, lines added and lines removed."""
     change = whole(store, state)
-    rows = [
-        row.split(b"\t")
-        for row in store.git("diff-tree", "-r", "-M", "--numstat", change.before, change.after).splitlines()
-    ]
-    added, removed = (sum(int(row[column]) for row in rows if row[column].isdigit()) for column in (0, 1))
-    return len(rows) + len(change.named), added, removed
+    found = files(store, change)
+    return len(found) + len(change.named), sum(one.added or 0 for one in found), sum(one.removed or 0 for one in found)
+
+
+def files(store: Store, change: Change) -> list[File]:
+    """Git lists every file's modes, blobs and names, and then every file's counts of lines, in the same order."""
+    said = store.git("diff-tree", "-r", "-M", "-z", "--raw", "--numstat", change.before, change.after)
+    words, rows, found = deque(said.split(b"\0")), [], []
+    while words[0].startswith(b":"):
+        *facts, letter = words.popleft()[1:].decode().split()
+        rows.append((facts, letter[0], [path_of(words.popleft(), store.place) for _ in range(1 + (letter[0] == "R"))]))
+    for (old_mode, mode, before, after), letter, names in rows:
+        *counts, _ = words.popleft().split(b"\t", 2)
+        for _ in names if letter == "R" else ():
+            words.popleft()
+        added, removed = (int(count) if count.isdigit() else None for count in counts)
+        new_mode = mode if mode != old_mode and letter != "D" and (old_mode, mode) != ("000000", "100644") else None
+        old_path = names[0] if letter == "R" else None
+        found.append(File(names[-1], old_path, _STATUS.get(letter, "changed"), new_mode, added, removed, before, after))
+    return found
 
 
 def for_review(store: Store, state: State, task: str | None) -> bytes:

@@ -13,7 +13,7 @@ from loop_engineer import api
 from loop_engineer.api import Folder, Request, batches, loops, notifications, plans, projects, runs
 from loop_engineer.base.errors import UserError
 from loop_engineer.views import batches as tables
-from loop_engineer.views import overview, report, status
+from loop_engineer.views import listing, overview, report, status
 from loop_engineer.web.server import Dashboard
 
 Tool = Callable[..., object]
@@ -40,7 +40,7 @@ def loop_start(project: str, **fields: Any) -> object:
 
 
 def loop_list(project: str) -> object:
-    return overview.listing(_root(project))
+    return listing.listing(_root(project))
 
 
 def loop_status(project: str, loop: str) -> object:

@@ -67,6 +67,7 @@ PROVIDER = Provider(
     "agy",
     launch,
     read,
+    install_hint="Get it from antigravity.google.",
     login_hint="Start `agy` once and sign in.",
     status=("models",),
     logged_in=lambda output: output.code == 0 or None,  # a failure proves nothing

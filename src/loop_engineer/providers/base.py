@@ -85,6 +85,9 @@ class Provider(NamedTuple):
     read: Callable[[Output], Reply]
     login: tuple[str, ...] = ()  # the arguments of its own login, where that needs no terminal
     login_hint: str = ""
+    install_hint: str = ""
+    server: str = ""  # the program of the model server that it calls, which may be on another machine
+    has_version: bool = True  # it takes --version
     status: tuple[str, ...] = ()  # the arguments that ask whether it is logged in
     logged_in: Callable[[Output], bool | None] = lambda output: None
     key_variables: tuple[str, ...] = ()  # these bill per token

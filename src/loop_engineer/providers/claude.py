@@ -96,6 +96,7 @@ PROVIDER = Provider(
     launch,
     read,
     login=("auth", "login"),
+    install_hint="Run `npm install -g @anthropic-ai/claude-code`.",
     login_hint="Run `claude auth login`.",
     status=("auth", "status"),
     logged_in=lambda output: json_object(output.stdout).get("loggedIn"),

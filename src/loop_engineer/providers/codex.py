@@ -127,6 +127,7 @@ PROVIDER = Provider(
     launch,
     read,
     login=("login",),
+    install_hint="Run `npm install -g @openai/codex`.",
     login_hint="Run `codex login`.",
     status=("login", "status"),
     logged_in=logged_in,

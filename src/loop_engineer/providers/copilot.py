@@ -73,6 +73,7 @@ PROVIDER = Provider(
     "copilot",
     launch,
     read,
+    install_hint="Run `npm install -g @github/copilot`.",
     login_hint="Run `copilot login`. In the sandbox, the login of `gh` is hidden, but COPILOT_GITHUB_TOKEN is not.",
     key_variables=("COPILOT_PROVIDER_API_KEY",),
     takes_effort=True,

@@ -69,6 +69,7 @@ PROVIDER = Provider(
     launch,
     read,
     login=("login",),
+    install_hint="Get it from cursor.com/cli.",
     login_hint="Run `cursor-agent login`.",
     status=("status", "--format", "json"),
     logged_in=logged_in,

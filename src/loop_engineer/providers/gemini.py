@@ -111,6 +111,7 @@ PROVIDER = Provider(
     "gemini",
     launch,
     read,
+    install_hint="Run `npm install -g @google/gemini-cli`.",
     login_hint="Start `gemini` once and sign in.",
     key_variables=("GEMINI_API_KEY", "GOOGLE_API_KEY"),
     caveat="its file tools refuse to write build files such as package.json, and to read .env",

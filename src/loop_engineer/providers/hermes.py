@@ -44,6 +44,7 @@ PROVIDER = Provider(
     "hermes",
     launch,
     read,
+    install_hint="Run `pip install hermes-agent`.",
     login_hint="Run `hermes model`.",
     status=("status",),
     logged_in=lambda output: False if re.search(r"Model:\s+\(not set\)", output.stdout) else None,

@@ -74,6 +74,7 @@ PROVIDER = Provider(
     "opencode",
     launch,
     read,
+    install_hint="Run `npm install -g opencode-ai`.",
     login_hint="Run `opencode auth login`.",
     key_variables=("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "OPENROUTER_API_KEY", "GEMINI_API_KEY"),
     takes_effort=True,

@@ -27,7 +27,9 @@ def provider(name: str, command: Sequence[str], root: Path) -> Provider:
 
     path = str(root / os.path.expanduser(program)) if os.path.dirname(program) else program
     caveat = "nothing but the sandbox limits what it may do"
-    return Provider(name, path, launch, _read, login_hint="Sign in to it.", streams=False, caveat=caveat)
+    return Provider(
+        name, path, launch, _read, login_hint="Sign in to it.", has_version=False, streams=False, caveat=caveat
+    )
 
 
 def _read(output: Output) -> Reply:

@@ -61,7 +61,7 @@ def drive(folder: Folder, options: Options, say: Say) -> int:
 
 def _propose(folder: Folder, state: State, say: Say) -> bool:
     try:
-        if pull_requests.last_commit(state) and state.outcome != "cancelled":
+        if state.last_commit and state.outcome != "cancelled":
             say(f"Pull request: {pull_requests.publish(folder)}")
     except UserError as error:
         say(f"{error} To try again: loop-engineer pr {folder.id}")

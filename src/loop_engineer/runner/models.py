@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from loop_engineer.base.errors import UserError
+from loop_engineer.base.errors import UserError, about
 from loop_engineer.config import Config, RoleConfig
 from loop_engineer.engine.stages import REVIEWS
 from loop_engineer.engine.state import State
@@ -31,7 +31,7 @@ ROLE_KEYS = {
     "final-judge": ("final_judge", "verifier", "reviewer"),
     "memory-keeper": ("memory_keeper",),
 }
-_FOLLOWS = {"fixer": "executor", "final-judge": "verifier"}
+FOLLOWS = {"fixer": "executor", "final-judge": "verifier"}
 
 
 class Unavailable(UserError):
@@ -87,6 +87,7 @@ def _parse(providers: Mapping[str, Provider], text: str) -> Spec:
     return _spec(providers, name, ":".join(rest[:-1] if has_effort else rest), tail if has_effort else None)
 
 
+@about("provider")
 def assemble(config: Config, root: Path, request: Request, picked: str | None = None) -> Models:
     """Flags win over the file: --provider fills every role that `roles` does not name."""
     providers = known(config, root)
@@ -97,8 +98,8 @@ def assemble(config: Config, root: Path, request: Request, picked: str | None = 
     usual = parse(text) if (text := provider or config.provider) else None
     by_role = {}
     for role, keys in ROLE_KEYS.items():
-        given: RoleConfig = next(filter(None, (getattr(config.roles, key) for key in keys)), RoleConfig())
-        if text := roles.get(role) or roles.get(_FOLLOWS.get(role, "")):
+        given = _role_config(config, keys)
+        if text := roles.get(role) or roles.get(FOLLOWS.get(role, "")):
             by_role[role] = parse(text)
         elif given.provider and not provider:
             named = parse(given.provider)
@@ -108,8 +109,21 @@ def assemble(config: Config, root: Path, request: Request, picked: str | None = 
                 usual = parse(picked := picked or first_ready(providers).name)
             given = RoleConfig() if provider else given
             by_role[role] = spec(usual.provider.name, given.model or usual.model, given.effort or usual.effort)
-    reviewers = [parse(text) for text in request.reviewers or config.reviewers]
-    return Models(by_role, reviewers, picked, [parse(text) for text in request.fallbacks])
+    with about("reviewers"):
+        reviewers = [parse(text) for text in request.reviewers or config.reviewers]
+    with about("fallbacks"):
+        return Models(by_role, reviewers, picked, [parse(text) for text in request.fallbacks])
+
+
+def configured(config: Config) -> dict[str, str]:
+    """What the config says for the roles that it names, as far as it says it."""
+    given = {role: _role_config(config, keys) for role, keys in ROLE_KEYS.items()}
+    said = {role: " ".join(filter(None, (one.provider, one.model, one.effort))) for role, one in given.items()}
+    return {role: text for role, text in said.items() if text}
+
+
+def _role_config(config: Config, keys: Sequence[str]) -> RoleConfig:
+    return next(filter(None, (getattr(config.roles, key) for key in keys)), RoleConfig())
 
 
 def first_ready(providers: Mapping[str, Provider]) -> Provider:
@@ -129,6 +143,7 @@ def first_ready(providers: Mapping[str, Provider]) -> Provider:
     raise Unavailable(f"No provider is installed: none of {programs} is on PATH. `loop-engineer demo` needs none.")
 
 
+@about("provider")
 def require(models: Models) -> None:
     for provider in models.providers:
         found = probe(provider, with_version=False)

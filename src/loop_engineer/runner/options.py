@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 
 from loop_engineer.base import sandbox
-from loop_engineer.base.errors import UserError
+from loop_engineer.base.errors import UserError, about
 from loop_engineer.base.templates import render
 from loop_engineer.checks import validate
 from loop_engineer.config import Loaded
@@ -34,8 +34,7 @@ class Options(NamedTuple):
 
 
 def resolve(request: Request, root: Path, loaded: Loaded, models: Models, items: int = 0) -> Options:
-    """The default limits grow with the `items` of a list."""
-    config, (_, minutes, dollars) = loaded.config, limits.for_items(items)
+    config = loaded.config
     workflow, install = config.workflow, config.commands.install.strip()
     wanted = config.sandbox.enabled if request.sandbox is None else request.sandbox
     if request.each and request.sandbox is None and "sandbox.enabled" not in loaded.given:
@@ -43,11 +42,7 @@ def resolve(request: Request, root: Path, loaded: Loaded, models: Models, items:
     return Options(
         models=models,
         in_place=request.in_place,
-        limits=Limits(
-            request.max_minutes
-            or max(workflow.max_runtime_minutes, minutes * ("workflow.max_runtime_minutes" not in loaded.given)),
-            request.max_cost or max(workflow.max_cost_usd, dollars * ("workflow.max_cost_usd" not in loaded.given)),
-        ),
+        limits=limits_of(request, loaded, items),
         call_minutes=workflow.call_timeout_minutes,
         idle_minutes=workflow.idle_timeout_minutes,
         pr=request.pr,
@@ -57,6 +52,17 @@ def resolve(request: Request, root: Path, loaded: Loaded, models: Models, items:
     )
 
 
+def limits_of(request: Request, loaded: Loaded, items: int) -> Limits:
+    """The defaults grow with the `items` of a list."""
+    workflow, (_, minutes, dollars) = loaded.config.workflow, limits.for_items(items)
+    return Limits(
+        request.max_minutes
+        or max(workflow.max_runtime_minutes, minutes * ("workflow.max_runtime_minutes" not in loaded.given)),
+        request.max_cost or max(workflow.max_cost_usd, dollars * ("workflow.max_cost_usd" not in loaded.given)),
+    )
+
+
+@about("sandbox")
 def _sandbox(models: Models) -> Literal["ours", "its own"]:
     if sys.platform == "darwin":
         if lacking := [provider.name for provider in models.providers if not provider.has_sandbox]:

@@ -41,7 +41,8 @@ def refuse_checks_of_the_checkout(root: Path, checks: Sequence[Check]) -> None:
     if check := next((check for check in checks if own.search(check.command.replace("\\", "/"))), None):
         raise UserError(
             f"The check `{check.label}` names your checkout, so it would not test the worktree. "
-            "Write its paths relative to the project, or use --in-place."
+            "Write its paths relative to the project, or use --in-place.",
+            "checks",
         )
 
 

@@ -68,7 +68,7 @@ def claim(root: Path, goal: str, wanted: str | None) -> Folder:
             except FileExistsError:
                 pass
         if wanted:
-            raise UserError(f"The loop id {id!r} is taken. Choose another, or leave --loop-id out.")
+            raise UserError(f"The loop id {id!r} is taken. Choose another, or leave --loop-id out.", "loop_id")
         number += 1
 
 

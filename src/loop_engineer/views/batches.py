@@ -9,7 +9,6 @@ import msgspec
 from msgspec import Struct
 
 from loop_engineer.base.errors import UserError
-from loop_engineer.base.files import is_held
 from loop_engineer.base.redact import redact
 from loop_engineer.base.templates import render
 from loop_engineer.engine.results import ProofKind
@@ -18,6 +17,7 @@ from loop_engineer.store import batches
 from loop_engineer.store.batches import Batch, Ticket
 from loop_engineer.store.paths import Folder
 from loop_engineer.views import report
+from loop_engineer.views.listing import state_of
 from loop_engineer.views.model import OpenQuestion
 
 
@@ -37,6 +37,8 @@ class Row(Struct):
     questions: list[OpenQuestion] = []
     problem: str | None = None
     renamed: bool = False  # the list has another title for it now
+    changed_tests: int = 0
+    caveat: str | None = None
 
 
 class Table(Struct, kw_only=True):
@@ -48,6 +50,7 @@ class Table(Struct, kw_only=True):
     cost: float
     items: list[Row]
     conflicts: list[tuple[str, str]]
+    unfinished: bool = False  # taking it up again would start a loop
 
     @property
     def succeeded(self) -> bool:
@@ -75,15 +78,15 @@ def table(batch: Batch) -> Table:
         lost = (rows[need] for need in ticket.item.needs if rows[need].outcome not in (None, *SUCCESS))
         if not row.loop and (need := next(lost, None)):
             row.state, row.outcome, row.reason = "blocked", "blocked", f"It needs {need.id}, which is {need.state}."
-    alive = is_held(batch.runtime("runner"))
     return Table(
         batch=batch.id,
         source=record.settings.backlog.source,
-        state="running" if alive else "interrupted" if batch.runtime("mark").exists() else "ended",
+        state=state_of(batch),
         reason=record.reason,
         cost=round(sum(row.cost or 0 for row in rows.values()), 6),
         items=list(rows.values()),
         conflicts=record.conflicts,
+        unfinished=not record.finished or any(row.loop and not row.outcome for row in rows.values()),
     )
 
 
@@ -111,6 +114,7 @@ def _row(root: Path, ticket: Ticket) -> Row:
     row.outcome, row.state, row.reason, row.questions = whole.outcome, whole.state, whole.reason, whole.questions
     row.proof, row.size = next((kind for kind in order if kind in kinds), None), whole.size
     row.proof_tests, row.cost = sum(len(task.proof_tests) for task in whole.tasks), sum(costs) if costs else None
+    row.changed_tests, row.caveat = sum(one.kind != "kept" for one in whole.test_changes), whole.caveat
     return row
 
 

@@ -4,8 +4,6 @@ import os
 from pathlib import Path
 
 import msgspec
-from markdown_it import MarkdownIt
-from markdown_it.tree import SyntaxTreeNode
 from msgspec import Struct
 
 from loop_engineer.base import files
@@ -18,10 +16,10 @@ from loop_engineer.git import changes
 from loop_engineer.git.snapshot_store import store_of
 from loop_engineer.store.journal import Journal
 from loop_engineer.store.paths import Folder
-from loop_engineer.views import markdown, report
+from loop_engineer.views import element_tree, markdown, report
 
 MAX_TEXT = files.MB
-_MARKDOWN = MarkdownIt("zero").enable(["heading", "list", "table", "code", "fence", "backticks", "escape"])
+MAX_TRANSCRIPT = 50 * files.KB  # it is asked for every second
 
 
 class Text(Struct):
@@ -38,19 +36,13 @@ class StepDetail(Struct):
     logs: list[Text] = []
 
 
-class Element(Struct):
-    tag: str
-    children: "list[Element | str]"
-
-
 def step_detail(folder: Folder, key: str) -> StepDetail:
     """`key` only picks from the timeline: no part of a request becomes a file's name."""
     state = Journal(folder).state
     gates = {f"g{number}": gate for number, (_, gate) in enumerate(state.gates, 1)}
     if key in gates:
         return _of_gate(folder, gates[key])
-    if not (progress := {str(id): progress for id, progress in state.steps.items()}.get(key)):
-        raise UserError(f"{folder.id} has no such step. Choose one from its timeline.")
+    progress = _step(state, key)
     found = _of_gate(folder, gate) if (gate := _gate_of(state, progress)) else StepDetail()
     found.brief = _read(folder, folder.step_file(progress.step, ".md"))
     found.result = msgspec.to_builtins(progress.result)
@@ -59,30 +51,26 @@ def step_detail(folder: Folder, key: str) -> StepDetail:
     return found
 
 
+def transcript(folder: Folder, key: str) -> Text:
+    """Its end. A step that ran in a host has none."""
+    path = folder.step_file(_step(Journal(folder).state, key).step, ".log")
+    return _read(folder, path, most=MAX_TRANSCRIPT) or Text(folder.relative(path), "")
+
+
+def _step(state: State, key: str) -> Progress:
+    if not (progress := {str(id): progress for id, progress in state.steps.items()}.get(key)):
+        raise UserError(f"{state.id} has no such step. Choose one from its timeline.")
+    return progress
+
+
 def diff(folder: Folder) -> Text:
     state = Journal(folder).state
     text = changes.patch(store_of(folder, state), state, binary=False)
     return Text(folder.id, text[:MAX_TEXT].decode(errors="replace"), len(text) > MAX_TEXT)
 
 
-def report_tree(folder: Folder) -> Element:
-    """REPORT.md as a tree with no attribute, link or HTML in it, so the page parses nothing."""
-    text = markdown.report_text(report.report(folder))
-    return Element("article", _children(SyntaxTreeNode(_MARKDOWN.parse(text))))
-
-
-def _children(parent: SyntaxTreeNode) -> list[Element | str]:
-    found: list[Element | str] = []
-    for node in parent.children:
-        if node.type == "inline" or node.hidden:
-            found += _children(node)
-        elif node.type in ("code_block", "fence"):
-            found.append(Element("pre", [node.content]))
-        elif node.tag:
-            found.append(Element(node.tag, _children(node) or [node.content]))
-        else:
-            found.append(node.content)
-    return found
+def report_tree(folder: Folder) -> element_tree.Element:
+    return element_tree.of_markdown(markdown.report_text(report.report(folder)))
 
 
 def _gate_of(state: State, progress: Progress) -> Gate | None:
@@ -105,11 +93,11 @@ def _of_gate(folder: Folder, gate: Gate) -> StepDetail:
     return StepDetail(problems=[problem.text for problem in gate.problems], logs=[log for log in logs if log])
 
 
-def _read(folder: Folder, path: Path, name: str | None = None) -> Text | None:
+def _read(folder: Folder, path: Path, name: str | None = None, most: int = MAX_TEXT) -> Text | None:
     """A file's end, where a log says what failed. Agents write in `steps/`, so a link out of it is not followed."""
     if Path(os.path.realpath(path)).parent != folder.path.resolve() / "steps" or not path.is_file():
         return None
     with path.open("rb") as file:
-        start = file.seek(max(0, path.stat().st_size - MAX_TEXT))
-        text = file.read(MAX_TEXT).decode("utf-8-sig", errors="replace")
+        start = file.seek(max(0, path.stat().st_size - most))
+        text = file.read(most).decode("utf-8-sig", errors="replace")
     return Text(name or folder.relative(path), printable(redact(text)), start > 0)

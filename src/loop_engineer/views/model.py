@@ -34,6 +34,7 @@ class Series(Struct):
     baseline: float | None
     best: float | None
     history: list[Measurement]
+    limit: float | None = None  # the target's number
 
 
 class LoopSummary(Struct, kw_only=True):
@@ -79,7 +80,7 @@ def series(state: State) -> Series | None:
     history = [
         Measurement(id, measure.value(samples), state.tasks[id].state == "verified") for id, samples in latest.items()
     ]
-    return Series(goal.command, goal.target, first, best, history)
+    return Series(goal.command, goal.target, first, best, history, goal.limit)
 
 
 def item_summaries(state: State) -> list[ItemSummary]:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from loop_engineer.base.errors import UserError
+from loop_engineer.engine import limits
 from loop_engineer.engine.liveness import RunState
 from loop_engineer.engine.settings import SUCCESS
 from loop_engineer.engine.state import State
@@ -19,7 +20,7 @@ def commands(folder: Folder, state: State, run_state: RunState) -> list[str]:
         found += [f"plan {state.id}"] * (one.kind == "plan")
         found += [f"approve {state.id} {one.id}"] * (one.kind != "question")
         found.append(f'answer {state.id} {one.id} "..."')
-    if run_state not in ("running", *SUCCESS) and not state.waits_for_reply:
+    if run_state not in ("running", *SUCCESS) and can_resume(state):
         found += _resumes(state)
     if unapplied and state.outcome:
         found.append(f"apply {state.id}")
@@ -28,18 +29,23 @@ def commands(folder: Folder, state: State, run_state: RunState) -> list[str]:
     return [f"loop-engineer {command}" for command in found]
 
 
+def can_resume(state: State) -> bool:
+    return not state.waits_for_reply and (not state.worktree or Path(state.worktree.project).is_dir())
+
+
 def _resumes(state: State) -> Iterator[str]:
-    if state.worktree and not Path(state.worktree.project).is_dir():
-        return
     command = f"{'run --' if state.run_options else ''}resume {state.id}"
-    if state.turns >= state.max_turns:
-        command += f" --max-turns {state.max_turns + 10}"
-    if state.limit:
-        used = state.cost if state.limit == "cost" else state.run_seconds / 60 + 240
-        command += f" --max-{state.limit} {math.ceil(2 * used)}"
+    spent = {"max_turns": state.turns >= state.max_turns, f"max_{state.limit}": True}
+    budgets = limits.budgets(state, state.max_turns, _stored_limits(state))
+    command = " ".join([command, *(one.flag for one in budgets if one.spent or spent.get(one.option))])
     yield command
     if state.final_failure and all(problem.old for problem in state.final_failure.problems):
         yield f"{command} --allow-old-failures"
+
+
+def _stored_limits(state: State) -> limits.Limits:
+    given = [(state.run_options or {}).get(name) for name in limits.Limits._fields]
+    return limits.Limits(*(one if isinstance(one, int | float) else math.inf for one in given))
 
 
 def _is_unapplied(folder: Folder, state: State) -> bool:

@@ -1,38 +1,18 @@
-"""What the dashboard and the terminal show of a project's loops, and of one of them."""
+"""What the dashboard and the terminal show of one loop."""
 
-import functools
-from pathlib import Path
 from typing import Literal
 
-from msgspec import Struct
-from msgspec.structs import asdict, replace
+from msgspec.structs import asdict
 
-from loop_engineer.base.errors import UserError
-from loop_engineer.base.templates import line
-from loop_engineer.engine import liveness
-from loop_engineer.engine.liveness import RunState
 from loop_engineer.engine.results import Texts
+from loop_engineer.engine.settings import SUCCESS
 from loop_engineer.engine.state import State
-from loop_engineer.store import project
 from loop_engineer.store.journal import Journal
-from loop_engineer.store.paths import STACK, Folder
-from loop_engineer.views import logs, report, timeline
+from loop_engineer.store.paths import Folder
+from loop_engineer.views import logs, next_commands, report, timeline
 from loop_engineer.views.model import moment
 
-
-class Row(Struct):
-    loop: str
-    state: RunState | Literal["unreadable"]
-    goal: str = ""
-    headless: bool = False
-    verified: int = 0
-    tasks: int = 0
-    updated: float = 0
-
-
-class Listing(Struct):
-    root: str
-    loops: list[Row]
+Action = Literal["steer", "stop", "resume", "plan", "apply", "apply_verified", "undo", "pr", "follow"]
 
 
 class Node(report.TaskReport, kw_only=True):
@@ -42,6 +22,7 @@ class Node(report.TaskReport, kw_only=True):
 
 class Detail(report.Account, kw_only=True):
     checks: list[str]
+    check_results: list[report.CheckReport]
     tasks: list[Node]
     created: float
     updated: float
@@ -49,11 +30,8 @@ class Detail(report.Account, kw_only=True):
     timeline: list[timeline.Entry]
     steering: list[str]
     tree: str | None  # the diff can change only when this does
-
-
-def listing(root: Path) -> Listing:
-    rows = [_row(folder) for folder in project.loops(root)] if (root / STACK).is_dir() else []
-    return Listing(str(root), sorted(rows, key=lambda row: (0, 0) if row.state == "running" else (1, -row.updated)))
+    batch: str | None
+    actions: list[Action]  # those that make sense now
 
 
 def detail(folder: Folder) -> Detail:
@@ -68,6 +46,7 @@ def detail(folder: Folder) -> Detail:
     return Detail(
         **{name: getattr(whole, name) for name in report.Account.__struct_fields__},
         checks=[check.command for check in whole.checks],
+        check_results=whole.checks,
         tasks=tasks,
         created=state.created,
         updated=state.updated,
@@ -75,23 +54,22 @@ def detail(folder: Folder) -> Detail:
         timeline=entries,
         steering=state.steering,
         tree=state.snapshot.tree if state.snapshot else None,
+        batch=state.settings.backlog.batch if state.settings.backlog else None,
+        actions=_actions(state, whole),
     )
 
 
-def _row(folder: Folder) -> Row:
-    try:
-        stat = folder.journal.stat()
-        row, live = _folded(folder, stat.st_size, stat.st_mtime_ns)
-    except (UserError, OSError):
-        return Row(folder.id, "unreadable")
-    return replace(row, state=liveness.run_state(live, moment(folder, live))) if live else row
-
-
-@functools.lru_cache(maxsize=10_000)
-def _folded(folder: Folder, *_version: int) -> tuple[Row, State | None]:
-    """The list is asked for every second; only a journal that has changed is read again."""
-    state = Journal(folder).state
-    verified = sum(task.state == "verified" for task in state.tasks.values())
-    goal, headless = line(state.settings.goal[: timeline.MAX_SUMMARY]), state.run_options is not None
-    row = Row(folder.id, state.outcome or "running", goal, headless, verified, len(state.wanted), state.updated)
-    return row, None if state.outcome else state
+def _actions(state: State, whole: report.Report) -> list[Action]:
+    unfinished, ended, apply = state.outcome not in SUCCESS, bool(state.outcome), f"loop-engineer apply {state.id}"
+    offered: dict[Action, bool] = {
+        "steer": unfinished,
+        "stop": not ended,
+        "resume": unfinished and whole.state != "running" and next_commands.can_resume(state),
+        "plan": unfinished and any(task.editable for task in state.wanted),
+        "apply": apply in whole.next,
+        "apply_verified": f"{apply} --verified" in whole.next,
+        "undo": bool(state.applying or (state.applies and state.applies[-1][0])),
+        "pr": ended and bool(state.last_commit),
+        "follow": ended and not state.waits_for_reply,
+    }
+    return [action for action, is_offered in offered.items() if is_offered]

@@ -174,7 +174,7 @@ def report(folder: Folder, state: State | None = None, *, sized: bool = True) ->
     flaky = {run.command for _, gate in state.gates for run in gate.runs if run.flaky}
     whole = Report(
         **loop_fields(folder, state, now),
-        caveat=_caveat(state),
+        caveat=caveat(state),
         goal=state.settings.goal,
         mode=state.settings.mode,
         depth=state.settings.depth,
@@ -323,7 +323,7 @@ def _follow_ups(state: State) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def _caveat(state: State) -> str | None:
+def caveat(state: State) -> str | None:
     if state.outcome not in SUCCESS:
         return None
     found = [state.delivery.caveat] if state.delivery and state.delivery.caveat else []

@@ -8,7 +8,7 @@ from msgspec import Struct
 from loop_engineer.base.redact import redact
 from loop_engineer.base.templates import line
 from loop_engineer.engine import measure
-from loop_engineer.engine.liveness import Moment, is_stuck
+from loop_engineer.engine.liveness import Moment, is_stuck, run_state
 from loop_engineer.engine.modes import Stage
 from loop_engineer.engine.results import Audit, Texts, Verdict, Writing
 from loop_engineer.engine.stages import STARTS_WORK
@@ -18,7 +18,7 @@ from loop_engineer.engine.types import Gate
 MAX_SUMMARY = 300
 _SENDS_BACK = ("fail", "failed", "block", "blocked")
 
-NoVerdict = Literal["running", "waiting", "stuck", "stopped", "no result", "answered"]
+NoVerdict = Literal["running", "waiting", "stuck", "stopped", "interrupted", "no result", "answered"]
 Word = NoVerdict | Literal["blocked", "clean", "warn", "block", "pass", "fail", "passed", "failed"]
 
 
@@ -35,6 +35,7 @@ class Entry(Struct, kw_only=True):
     model: str | None = None
     cost: float | None = None
     failing: int | None = None  # tests, where the checks count them
+    checks: int = 0  # that a gate ran
 
 
 def entries(state: State, now: Moment) -> list[Entry]:
@@ -61,7 +62,7 @@ def _step(state: State, progress: Progress, now: Moment) -> Entry:
     step, result = progress.step, progress.result
     costs = [usage.cost for usage in progress.usage if usage.cost is not None]
     verdict, ended = _verdict(state, progress, now), progress.closed or (state.ended if state.outcome else None)
-    if verdict == "stuck" and progress.provider:  # its runner is gone
+    if verdict == "interrupted":
         ended = state.updated
     if verdict == "stopped" and progress.usage:  # the pause before a resume is not its time
         ended = progress.opened + sum(usage.seconds for usage in progress.usage)
@@ -90,6 +91,8 @@ def _verdict(state: State, progress: Progress, now: Moment) -> Word:
         return "no result"
     if progress.rejected or state.outcome:
         return "stopped"
+    if run_state(state, now) == "interrupted" or (progress.provider and is_stuck(progress, now)):
+        return "interrupted"
     if not progress.dispatched:
         return "waiting"
     return "stuck" if is_stuck(progress, now) else "running"
@@ -119,6 +122,7 @@ def _gate(number: int, at: float, gate: Gate) -> Entry:
         began=at,
         ended=at,
         failing=sum(counts) if counts else None,
+        checks=len(gate.runs),
     )
 
 

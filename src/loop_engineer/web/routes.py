@@ -1,12 +1,13 @@
 """The routes. Each is a plain function of the request, run in a thread, since most wait on files or programs."""
 
 import mimetypes
+import threading
 from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
 import msgspec
-from msgspec.structs import astuple
+from msgspec.structs import asdict
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import Response
@@ -14,13 +15,15 @@ from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from loop_engineer import api
-from loop_engineer.api import Folder, loops, projects, providers, runs
+from loop_engineer.api import Batch, Folder, batches, loops, plans, projects, providers, runs
 from loop_engineer.base import files
 from loop_engineer.base.errors import UserError, explained
-from loop_engineer.views import documents, overview
+from loop_engineer.views import batches as tables
+from loop_engineer.views import changed_files, documents, listing, overview
 
 MAX_BODY = files.MB
 T = TypeVar("T")
+Answer = Callable[[Request], object]
 
 
 class _Remark(msgspec.Struct, forbid_unknown_fields=True):
@@ -37,43 +40,99 @@ class _Answer(msgspec.Struct, forbid_unknown_fields=True):
     text: str
 
 
+class _Apply(msgspec.Struct, forbid_unknown_fields=True):
+    verified: bool = False
+
+
+class _Proposal(msgspec.Struct, forbid_unknown_fields=True):
+    draft: bool = False
+
+
+class _Once:
+    """A request that comes again with the same Idempotency-Key, since its reply was lost, gets that reply again."""
+
+    def __init__(self, answer: Answer) -> None:
+        self._answer, self._lock = answer, threading.Lock()
+        self._replies: dict[tuple[str, str, int], object] = {}
+
+    def __call__(self, request: Request) -> object:
+        if not (key := request.headers.get("idempotency-key")):
+            return self._answer(request)
+        with self._lock:
+            if (same := (key[:100], request.url.path, hash(request.state.body))) not in self._replies:
+                self._replies[same] = self._answer(request)
+            return self._replies[same]
+
+
 def routes(root: Path, logins: providers.Logins) -> list[BaseRoute]:
     def folder(request: Request) -> Folder:
         return projects.named(root, request.path_params["loop"])
 
-    def steer(request: Request) -> object:
-        remark = _body(request, _Remark)
-        loops.steer(folder(request), remark.text, replan=remark.replan)
-        return {}
+    def of_loop(method: str, path: str, answer: Callable[..., object], shape: type | None = None) -> Route:
+        """`answer` takes the loop, the rest of the path, and the body's fields by name."""
+
+        def given(request: Request) -> object:
+            _, *rest = request.path_params.values()
+            return answer(folder(request), *rest, **(asdict(_body(request, shape)) if shape else {}))
+
+        return _api(method, f"/loops/{{loop}}{path}", given)
+
+    def of_batch(method: str, path: str, answer: Callable[[Batch, Request], object]) -> Route:
+        return _api(
+            method, f"/batches/{{id}}{path}", lambda r: answer(projects.named_batch(root, r.path_params["id"]), r)
+        )
 
     mimetypes.add_type("text/javascript", ".js")  # Windows' registry may say otherwise
     return [
         _api("GET", "/choices", lambda _: providers.choices(root)),
         _api("GET", "/providers/{name}", lambda r: logins.status(r.path_params["name"])),
         _api("POST", "/providers/{name}/login", lambda r: logins.begin(r.path_params["name"])),
-        _api("GET", "/loops", lambda _: overview.listing(root)),
+        _api("GET", "/loops", lambda _: listing.listing(root)),
         _api("POST", "/loops", lambda r: runs.start(root, _body(r, api.Request))),
-        _api("GET", "/loops/{loop}", lambda r: overview.detail(folder(r))),
-        _api("GET", "/loops/{loop}/timeline/{key}", lambda r: documents.step_detail(folder(r), r.path_params["key"])),
-        _api("GET", "/loops/{loop}/diff", lambda r: documents.diff(folder(r))),
-        _api("GET", "/loops/{loop}/report", lambda r: documents.report_tree(folder(r))),
-        _api("POST", "/loops/{loop}/cancel", lambda r: loops.cancel(folder(r))),
-        _api("POST", "/loops/{loop}/approve", lambda r: loops.reply(folder(r), _body(r, _Reply).question)),
-        _api("POST", "/loops/{loop}/answer", lambda r: loops.reply(folder(r), *astuple(_body(r, _Answer)))),
-        _api("POST", "/loops/{loop}/steer", steer),
+        of_loop("GET", "", overview.detail),
+        of_loop("GET", "/timeline/{key}", documents.step_detail),
+        of_loop("GET", "/timeline/{key}/transcript", documents.transcript),
+        of_loop("GET", "/diff", documents.diff),
+        of_loop("GET", "/files", changed_files.index),
+        of_loop("GET", "/files/{after}", changed_files.document),
+        of_loop("GET", "/files/{before}/{after}", changed_files.lines),
+        of_loop("GET", "/report", documents.report_tree),
+        of_loop("GET", "/limits", runs.budgets),
+        of_loop("GET", "/plan", plans.editable),
+        of_loop(
+            "POST", "/plan", lambda loop, text, known: _done(plans.replace(loop, text, known=known)), plans.Editable
+        ),
+        of_loop("POST", "/cancel", loops.cancel),
+        of_loop("POST", "/approve", loops.reply, _Reply),
+        of_loop("POST", "/answer", lambda loop, question, text: loops.reply(loop, question, text), _Answer),
+        of_loop("POST", "/steer", lambda loop, **remark: _done(loops.steer(loop, **remark)), _Remark),
         _api("POST", "/loops/{loop}/resume", lambda r: runs.resume(folder(r), _body(r, api.Request))),
+        of_loop("POST", "/continue", batches.go_on),
+        of_loop("POST", "/apply", lambda loop, verified: runs.apply(loop, verified=verified)._asdict(), _Apply),
+        of_loop("POST", "/undo", lambda loop: {"files": runs.undo(loop)}),
+        of_loop("POST", "/pr", lambda loop, draft: {"url": batches.propose(loop, draft=draft)}, _Proposal),
+        of_batch("GET", "", lambda batch, _: tables.table(batch)),
+        of_batch("GET", "/limits", lambda batch, _: batches.budgets(batch, api.Request())),
+        of_batch("POST", "/cancel", lambda batch, _: batches.cancel(batch)),
+        of_batch("POST", "/resume", lambda batch, r: batches.resume(batch, _body(r, api.Request))),
         Mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True)),
     ]
 
 
-def _api(method: str, path: str, answer: Callable[[Request], object]) -> Route:
+def _done(_: object) -> dict[str, object]:
+    return {}
+
+
+def _api(method: str, path: str, answer: Answer) -> Route:
+    answer = _Once(answer) if method == "POST" else answer
+
     async def endpoint(request: Request) -> Response:
         try:
             with explained():
                 request.state.body = await _bounded(request)
                 return _json(await run_in_threadpool(answer, request))
         except UserError as error:
-            return _json({"error": str(error)}, 400)
+            return _json({"error": str(error), "option": error.option}, 400)
 
     return Route(f"/api{path}", endpoint, methods=[method])
 

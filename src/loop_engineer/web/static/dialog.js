@@ -9,8 +9,9 @@ let view = null;
 export function openDialog(kind, draw) {
   view = draw;
   dialog.className = kind;
-  dialog.closedBy = kind === "drawer" ? "any" : "closerequest"; // a stray click must not lose a typed remark
-  dialog.replaceChildren(draw());
+  dialog.closedBy = kind === "drawer" ? "any" : "closerequest";
+  dialog.replaceChildren();
+  render(dialog, [draw()]);
   dialog.showModal();
 }
 

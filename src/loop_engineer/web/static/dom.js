@@ -14,6 +14,7 @@ export function h(name, ...children) {
     else if (given(value)) node.setAttribute(key, value === true ? "" : value);
   }
   for (const child of children.flat(Infinity)) if (given(child)) node.append(child);
+  if (node.matches("textarea, select")) node.value = attributes.value ?? "";
   return node;
 }
 
@@ -39,13 +40,19 @@ function update(node, next) {
   }
   for (const { name, value } of next.attributes) if (node.getAttribute(name) !== value) node.setAttribute(name, value);
   for (const name of HANDLERS) node[name] = next[name];
+  const { value, checked } = next;
   patch(node, [...next.childNodes]);
+  if (!node.matches("input, textarea, select")) return;
+  if (node.value !== value) node.value = value; // a control shows its draft, which every key has already reached
+  node.checked = checked;
 }
 
 /** For a long or stateful part: `render` builds it once for each `id`, and then leaves it alone. */
 export const fixed = (id, build) => Object.assign(h("div", { id, "data-fixed": true }), { build });
 
 export function render(parent, wanted) {
+  const focused = document.activeElement;
   patch(parent, wanted);
+  if (focused.id && !focused.isConnected) document.getElementById(focused.id)?.focus(); // what is above it has changed
   for (const node of parent.querySelectorAll("[data-fixed]:empty")) node.append(h("div", node.build()));
 }

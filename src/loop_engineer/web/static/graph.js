@@ -1,11 +1,11 @@
 // The plan as a graph: groups run down the page, a group's tasks sit side by side, and each row of a task is one try.
 
 import { h } from "./dom.js";
-import { badge, count, mark, sentence, tone } from "./parts.js";
-import { isOpen, openEntry, title, verdict } from "./timeline.js";
+import { badge, count, mark, tone, won } from "./parts.js";
+import { isIdle, isOpen, openEntry, title, verdict } from "./timeline.js";
 
 const BEFORE = ["baseline", "survey", "scout", "plan"];
-const NAMES = { survey: "research", gate: "checks", final: "review" };
+const NAMES = { survey: "research", final: "review" };
 
 export function graph(loop) {
   const byKey = new Map(loop.timeline.map((entry) => [entry.key, entry]));
@@ -19,14 +19,23 @@ export function graph(loop) {
         "aria-label": `${title(entry)}: ${entry.verdict}`,
       },
       mark(verdict(entry)),
-      entry.stage === "final" && entry.role === "checks" ? "checks" : (NAMES[entry.stage] ?? entry.stage),
+      entry.role === "checks" && entry.stage !== "baseline"
+        ? entry.checks
+          ? "checks"
+          : "gate"
+        : (NAMES[entry.stage] ?? entry.stage),
     );
-  const chips = (entries) => h("div.chips", entries.map(chip));
+  const chips = (entries) => h("div.chips", entries.filter((entry) => !isIdle(entry)).map(chip));
   const level = (name, word, ...content) => h(`li.level.${tone(word)}`, h("h3", name), h("div", content));
   const task = (one) =>
     h(
       `article.task.${tone(stateOf(one, loop))}`,
       h("header", h("span.id", one.id), h("h4", one.title), badge(stateOf(one, loop))),
+      one.state === "open" &&
+        h(
+          "ul.criteria",
+          one.criteria.map((text) => h("li", text)),
+        ),
       one.rounds.length > 0 &&
         h(
           "ol.rounds",
@@ -38,10 +47,9 @@ export function graph(loop) {
       ),
     );
   const [start, end] = [BEFORE, ["final"]].map((stages) =>
-    loop.timeline.filter((entry) => stages.includes(entry.stage)),
+    loop.timeline.filter((entry) => stages.includes(entry.stage) && !isIdle(entry)),
   );
   const groups = [...Map.groupBy(loop.tasks, (one) => one.group)].sort(([a], [b]) => a - b);
-  const won = ["done", "reviewed"].includes(loop.state);
   return h(
     "ol.graph",
     { "aria-label": "The plan" },
@@ -55,21 +63,35 @@ export function graph(loop) {
     ),
     level(
       "Finish",
-      won ? "done" : end.some(isOpen) ? "running" : "open",
+      won(loop) ? "done" : end.some(isOpen) ? "running" : "open",
       end.length
         ? chips(end)
-        : h("p.muted", `${sentence(loop.checks.length ? "all checks, then a review" : "a review")} of the whole goal.`),
+        : h(
+            "p.muted",
+            won(loop)
+              ? "The verifier of the task judged the whole goal too."
+              : `${loop.checks.length ? "All checks, then a" : "A"} review of the whole goal.`,
+          ),
     ),
   );
 }
 
-const stateOf = (task, loop) => (task.state === "running" && loop.state !== "running" ? "stopped" : task.state);
+function stateOf(task, loop) {
+  if (loop.questions.some((one) => one.task === task.id)) return "waits for you";
+  if (task.state !== "running" || loop.state === "running") return task.state;
+  return loop.state === "interrupted" ? "interrupted" : "stopped";
+}
+
 const worst = (states) =>
-  ["running", "blocked", "skipped", "stopped", "open", "verified"].find((word) => states.includes(word)) ?? "dropped";
+  ["running", "blocked", "waits for you", "interrupted", "skipped", "stopped", "open", "verified"].find((word) =>
+    states.includes(word),
+  ) ?? "dropped";
 
 function aside(task, loop) {
   const attempts =
-    task.state === "running" ? `attempt ${task.attempts} of ${loop.max_attempts}` : count(task.attempts, "attempt");
+    stateOf(task, loop) === "running"
+      ? `attempt ${task.attempts} of ${loop.max_attempts}`
+      : count(task.attempts, "attempt");
   return [task.needs.length > 0 && `needs ${task.needs.join(", ")}`, task.attempts > 1 && attempts, task.reason].filter(
     Boolean,
   );

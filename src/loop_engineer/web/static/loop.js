@@ -1,52 +1,63 @@
-// One loop: its heading, its controls and its four tabs.
+// One loop: its heading, what it needs from the person, and its four tabs.
 
-import { chart } from "./chart.js";
 import { controls } from "./controls.js";
-import { diffView, reportView } from "./documents.js";
+import { diffView } from "./diff.js";
+import { reportView } from "./documents.js";
 import { h } from "./dom.js";
-import { graph } from "./graph.js";
+import { inWords } from "./options.js";
+import { overview } from "./overview.js";
 import {
   badge,
-  card,
-  command,
-  count,
   day,
   dollars,
   duration,
   empty,
-  mark,
   notice,
-  now,
   pending,
   prose,
+  pullRequest,
   sentence,
+  stateOf,
   tone,
 } from "./parts.js";
-import { cautions, loopLink, loopPath, use } from "./store.js";
-import { isOpen, model, openEntry, timelineView, title } from "./timeline.js";
+import { questionCard } from "./questions.js";
+import { batchLink, cautions, loopLink, useLoop } from "./store.js";
+import { timelineView } from "./timeline.js";
 
 const TABS = { overview, timeline: timelineView, diff: diffView, report: reportView };
 const LONG_GOAL = 160;
 
 export function loopView(id, wanted) {
-  const answer = use(loopPath(id), { seconds: 0.9 });
+  const answer = useLoop(id);
   const loop = answer.data;
   if (!loop) return answer.error ? empty("This loop cannot be shown", h("p", prose(answer.error))) : pending(answer);
   const tab = Object.hasOwn(TABS, wanted) ? wanted : "overview";
   const link = (name) => h("a", { href: loopLink(id, name), "aria-current": name === tab && "page" }, sentence(name));
-  const facts = [id, `${loop.mode}, ${loop.depth}`, loop.headless ? "headless" : "in a host", day(loop.created)];
+  const facts = [
+    id,
+    `${loop.mode}, ${loop.depth}`,
+    loop.headless ? "unattended" : "in a host",
+    day(loop.created),
+    loop.batch && h("a.link", { href: batchLink(loop.batch) }, loop.batch),
+    loop.follows && h("a.link", { href: loopLink(loop.follows) }, `follows ${loop.follows}`),
+    loop.pull_request && pullRequest(loop.pull_request),
+  ].filter(Boolean);
   return [
     h(
-      "header.head",
+      "header.head.tall",
       h(
         "div.facts",
-        h("span", { role: "status" }, badge(loop.state)),
+        h("span", { role: "status" }, badge(stateOf(loop))),
         facts.map((fact) => h("span", fact)),
       ),
-      controls(loop),
       goal(loop.goal),
+      controls(loop),
     ),
     h("div.slot", standing(loop)),
+    h(
+      "div.stack",
+      loop.questions.map((one) => questionCard(loop, one)),
+    ),
     figures(loop),
     h("nav.tabs", { "aria-label": "Views of this loop" }, Object.keys(TABS).map(link)),
     h("div", { id: `tab-${tab}` }, TABS[tab](loop)),
@@ -54,7 +65,12 @@ export function loopView(id, wanted) {
 }
 
 function goal(text) {
-  const first = [...text.slice(0, 2 * LONG_GOAL).split("\n")[0]];
+  const first = [
+    ...text
+      .slice(0, 2 * LONG_GOAL)
+      .split("\n")[0]
+      .replace(/^#+ /, ""),
+  ];
   const heading = first.length > LONG_GOAL ? `${first.slice(0, LONG_GOAL).join("")}…` : first.join("");
   return h(
     "div.goal",
@@ -64,26 +80,22 @@ function goal(text) {
 }
 
 function standing(loop) {
-  const replies = loop.next.filter((text) => /^loop-engineer (plan|approve|answer) /.test(text)).map((text) => h("p", command(text)));
-  if (loop.state === "running") {
-    return [
-      loop.questions.length > 0 && notice("warn", ...loop.questions.map((one) => h("p", prose(one.text))), ...replies),
-      cautions.get(loop.loop)?.map((text) => notice("warn", prose(text))),
-    ];
-  }
+  if (loop.state === "running") return cautions.get(loop.loop)?.map((text) => notice("warn", prose(text)));
   if (loop.state === "interrupted") {
     return notice(
       "warn",
-      "The process that drove this loop is gone, as after a restart. Its work is kept; Resume goes on from there.",
+      "No process drives this loop, as after a restart. Its work is kept; Resume goes on from there.",
     );
   }
-  const [apply, verified] = loop.next.filter((text) => text.startsWith("loop-engineer apply"));
+  if (loop.waits_for_reply) return null;
+  const gravest = loop.findings.find((one) => one.confirmed);
+  const where = loop.actions.includes("apply")
+    ? "The changes are not in your files yet."
+    : loop.actions.includes("undo") && "The changes are applied.";
   return notice(
-    tone(loop.state),
-    h("p", prose(loop.reason)),
-    ...replies,
-    apply && h("p", "The changes are in a worktree. To bring them into your files: ", command(apply)),
-    verified && h("p", "To leave unverified work out: ", command(verified)),
+    loop.caveat ? "warn" : gravest ? tone(gravest.severity) : loop.state === "reviewed" ? "idle" : tone(loop.state),
+    h("p", gravest && h("b", `The gravest finding is ${gravest.severity}. `), prose(inWords(loop.reason)), " ", where),
+    loop.caveat && h("p", h("b", prose(`But ${loop.caveat}.`))),
   );
 }
 
@@ -98,65 +110,9 @@ function figures(loop) {
     : [null, loop.headless && !loop.spend.length ? "none yet" : "not reported"];
   return h(
     "dl.figures",
-    figure(
-      "Tasks verified",
-      ...(loop.tasks.length ? [verified, `of ${wanted.length}`] : [null, "not planned yet"]),
-    ),
+    figure("Tasks verified", ...(loop.tasks.length ? [verified, `of ${wanted.length}`] : [null, "not planned yet"])),
     figure("Turns", loop.turns, `of ${loop.max_turns}`),
     figure("Time", duration(loop.seconds)),
     figure("Cost", ...cost),
   );
-}
-
-function overview(loop) {
-  const list = (items) =>
-    h(
-      "ul.remarks",
-      items.map((text) => h("li", text)),
-    );
-  return h(
-    "div.overview",
-    h("div.slot.now", loop.state === "running" && working(loop)),
-    graph(loop),
-    h(
-      "div.cards",
-      chart(loop),
-      loop.spend.length > 0 && spend(loop.spend),
-      loop.steering.length > 0 && card("Your steering", list(loop.steering)),
-      loop.warnings.length > 0 && card("Warnings", list(loop.warnings)),
-    ),
-  );
-}
-
-function working(loop) {
-  const open = loop.timeline.filter(isOpen);
-  const worker = (entry) =>
-    h(
-      "button.worker",
-      { type: "button", onclick: () => openEntry(loop.loop, entry.key) },
-      mark(entry.verdict),
-      h("b", title(entry)),
-      h("time", duration(now() - entry.began)),
-      h(
-        "small",
-        [
-          entry.verdict !== "running" && entry.verdict,
-          model(entry) || (!loop.headless && "the host's agent"),
-          entry.summary,
-        ]
-          .filter(Boolean)
-          .join(" · "),
-      ),
-    );
-  const idle = loop.headless
-    ? "No model is at work: the checks are running, or the next step is being prepared."
-    : "No step is open. Checks may be running; otherwise the loop waits for its host. If that conversation has ended, type `/loop-engineer resume` in a new one.";
-  return card("Working now", open.length ? open.map(worker) : h("p.muted", prose(idle)));
-}
-
-function spend(rows) {
-  const cost = (row) => (row.cost === null ? "unknown" : dollars(row.cost) + (row.unpriced_calls ? "+" : ""));
-  const line = (row) =>
-    h("tr", h("th", { scope: "row" }, sentence(row.role)), h("td.muted", count(row.calls, "call")), h("td", cost(row)));
-  return card("Cost by role", h("table.spend", h("tbody", rows.toSorted((a, b) => b.cost - a.cost).map(line))));
 }

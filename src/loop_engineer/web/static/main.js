@@ -1,12 +1,17 @@
 // The frame around every view, the choice of view, and the clock that keeps it live.
 
+import { batchView } from "./batch.js";
 import { closeDialog, redrawDialog } from "./dialog.js";
 import { h, render } from "./dom.js";
 import { formView } from "./form.js";
+import { homeView } from "./home.js";
+import { listView } from "./list.js";
 import { loopView } from "./loop.js";
-import { ago, empty, mark, notice, pending, prose } from "./parts.js";
+import { ago, button, mark, notice, pending, prose, stateOf } from "./parts.js";
 import { providersView } from "./providers.js";
 import { loopLink, page, use } from "./store.js";
+
+const RECENT = 12;
 
 function route() {
   try {
@@ -17,49 +22,59 @@ function route() {
 }
 
 function draw() {
-  const listing = use("loops", { seconds: 0.9 });
-  const loops = listing.data?.loops ?? [];
-  if (!route()[0] && loops.length) history.replaceState(null, "", loopLink(loops[0].loop));
-  const [name, id, tab] = route();
-  const row = name === "loop" ? loops.find((one) => one.loop === id) : null;
-  const views = { loop: () => loopView(id, tab), new: formView, providers: providersView };
-  const content = Object.hasOwn(views, name) ? views[name]() : listing.data ? welcome() : pending(listing);
-  document.title = row ? `${row.state} · ${row.loop} · loop-engineer` : "loop-engineer";
+  const answer = use("loops", { seconds: 0.9 });
+  const [listing, [name, id, tab]] = [answer.data, route()];
+  const loops = listing?.loops ?? [];
+  const views = {
+    loop: () => loopView(id, tab),
+    batch: () => batchView(id, listing),
+    loops: () => listView(listing),
+    new: formView,
+    providers: providersView,
+  };
+  const view = Object.hasOwn(views, name) ? name : "";
+  const row = view === "loop" ? loops.find((one) => one.loop === id) : null;
+  const waiting = loops.filter((one) => one.attention).length;
+  page.root = listing?.root;
+  document.title = `${row ? `${stateOf(row)} · ${row.loop} · ` : waiting ? `(${waiting}) ` : ""}loop-engineer`;
+  const dismiss = () => ((page.news = null), draw());
   render(document.getElementById("app"), [
     h(
       "button.skip.button",
       { type: "button", onclick: () => document.querySelector("main").focus() },
       "Skip to content",
     ),
-    sidebar(listing.data?.root, loops, row?.loop ?? name),
+    sidebar(loops, view, row, waiting),
     h(
       "main",
-      { id: `view-${name}-${id}`, tabindex: -1 },
+      { id: `view-${view}-${id}`, tabindex: -1 },
       h(
         "div.slot.sticky",
         page.trouble && notice("warn", page.trouble, prose(" `loop-engineer gui` opens a new one.")),
+        page.news &&
+          notice(`${page.news.kind}.news`, h("p", prose(page.news.text)), button("Dismiss", dismiss, "quiet")),
       ),
-      content,
+      !listing ? pending(answer) : view ? views[view]() : homeView(listing),
     ),
   ]);
   redrawDialog();
 }
 
-function sidebar(root, loops, current) {
-  const link = (name, href, ...content) =>
-    h(name, { href, "aria-current": location.hash.startsWith(href) && "page" }, content);
+function sidebar(loops, view, current, waiting) {
+  const link = (name, label, number) =>
+    h(
+      "a.place",
+      { href: `#/${name}`, "aria-current": name === view && "page" },
+      label,
+      number > 0 && h("small", { "aria-hidden": "true" }, number),
+    );
   const item = (row) =>
     h(
       "a.loop-link",
-      { href: loopLink(row.loop), title: row.goal, "aria-current": row.loop === current && "page" },
-      mark(row.state),
-      h("b", row.loop),
-      h(
-        "small",
-        [row.state, row.tasks && `${row.verified}/${row.tasks}`, row.updated && ago(row.updated)]
-          .filter(Boolean)
-          .join(" · "),
-      ),
+      { href: loopLink(row.loop), title: row.goal, "aria-current": row === current && "page" },
+      mark(stateOf(row)),
+      h("b", row.goal || row.loop),
+      h("small", [stateOf(row), row.updated && ago(row.updated), row.loop].filter(Boolean).join(" · ")),
     );
   return h(
     "aside.side",
@@ -68,26 +83,25 @@ function sidebar(root, loops, current) {
       { href: "#/" },
       h("img", { src: "icon.svg", alt: "" }),
       h("b", "loop-engineer"),
-      h("small", { title: root }, root?.split(/[\\/]/).at(-1)),
+      h("small", { title: page.root }, page.root?.split(/[\\/]/).at(-1)),
     ),
-    link("a.button.plain.new", "#/new", "New run"),
-    h("nav.loops", { "aria-label": "Loops" }, loops.map(item)),
-    link("a.foot", "#/providers", "Providers"),
+    h("a.button.plain.new", { href: "#/new", "aria-current": view === "new" && "page" }, "New run"),
+    h(
+      "nav.places",
+      { "aria-label": "Views" },
+      link("", "Review", waiting),
+      link("loops", "All loops", loops.length),
+      link("providers", "Providers"),
+    ),
+    h("nav.loops", { "aria-label": "Recent loops" }, loops.slice(0, RECENT).map(item)),
   );
 }
-
-const welcome = () =>
-  empty(
-    "No loop here yet",
-    h("p", "Name a goal and walk away. Agents plan, work and review; your own checks decide when it is done."),
-    h("a.button.primary", { href: "#/new" }, "Start a run"),
-    h("p", prose("Or type `/loop-engineer` in your coding agent. That loop shows up here too.")),
-  );
 
 page.redraw = draw;
 addEventListener("hashchange", () => {
   closeDialog();
   const before = document.querySelector("main");
+  page.news = null;
   draw();
   if (before.isConnected) return;
   scrollTo(0, 0);

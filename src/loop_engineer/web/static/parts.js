@@ -6,8 +6,8 @@ import { page } from "./store.js";
 const TONES = {
   good: ["done", "reviewed", "verified", "passed", "pass", "clean", "answered"],
   live: ["running"],
-  warn: ["partial", "exhausted", "skipped", "stuck", "warn", "interrupted", "no result"],
-  bad: ["blocked", "block", "fail", "failed", "unreadable"],
+  warn: ["partial", "exhausted", "skipped", "stuck", "warn", "interrupted", "no result", "waits for you", "medium"],
+  bad: ["blocked", "block", "fail", "failed", "unreadable", "critical", "high"],
 };
 // A shape for each tone, so that colour is never the only sign.
 const SHAPES = {
@@ -22,6 +22,10 @@ export const tone = (word) => Object.keys(TONES).find((name) => TONES[name].incl
 export const mark = (word) =>
   h(`svg.mark.${tone(word)}`, { viewBox: "0 0 16 16", "aria-hidden": "true" }, h("path", { d: SHAPES[tone(word)] }));
 export const badge = (word, label = word) => h(`span.badge.${tone(word)}`, mark(word), label);
+
+export const won = (loop) => loop.state === "done" || loop.state === "reviewed";
+/** Of a row or a whole loop. One that ended for want of a reply has not failed. */
+export const stateOf = (loop) => (loop.state === "blocked" && loop.questions.length ? "waits for you" : loop.state);
 
 export const now = () => Date.now() / 1000;
 export const count = (n, noun) => `${n} ${noun}${n === 1 ? "" : "s"}`;
@@ -48,7 +52,6 @@ export const problem = (text) => h("div.slot", text ? notice("bad", prose(text))
 export const empty = (title, ...content) => h("div.empty", h("h2", title), content);
 export const card = (title, ...content) => h("section.card", h("h2", title), content);
 export const pending = (answer) => (answer.error ? problem(answer.error) : h("p.loading", "Loading…"));
-export const field = (label, control, hint) => h("label.field", h("span", label), control, hint && h("small", hint));
 export const button = (label, onclick, kind = "plain") =>
   h(`button.button.${kind}`, { type: "button", onclick }, label);
 
@@ -67,18 +70,20 @@ export function command(text) {
   );
 }
 
-export function limitFields(usual = {}) {
-  const number = (name, step, placeholder) =>
-    h("input", { name, type: "number", min: step, step, placeholder: placeholder ?? "Unchanged" });
-  return h(
-    "div.row",
-    field("Max turns", number("max_turns", 1, usual.max_turns)),
-    field("Max minutes", number("max_minutes", 0.01, usual.max_runtime_minutes)),
-    field("Max cost, $", number("max_cost", 0.01, usual.max_cost_usd)),
-  );
-}
+export const heading = (title, lead, ...controls) =>
+  h("header.head", h("div.goal", h("h1", title), lead && h("p.muted", lead)), h("div.controls", controls));
 
-export function limitsOf(form) {
-  const names = ["max_turns", "max_minutes", "max_cost"].filter((name) => form.elements[name]?.value);
-  return Object.fromEntries(names.map((name) => [name, form.elements[name].valueAsNumber]));
-}
+/** The first `most` of a long list, and the rest on request. */
+export const some = (items, most, draw) => [
+  h("ul.items", items.slice(0, most).map(draw)),
+  items.length > most &&
+    h("details", h("summary", `${items.length - most} more`), h("ul.items", items.slice(most).map(draw))),
+];
+
+/** An address comes from a forge's program. Anything but the web's stays text. */
+export const pullRequest = (url) =>
+  /^https?:\/\//.test(url)
+    ? h("a.link", { href: url, target: "_blank", rel: "noreferrer" }, `Pull request ${/\d*$/.exec(url)[0]}`)
+    : url;
+
+export const tally = (added, removed) => h("span.tally", h("span.good", `+${added}`), h("span.bad", `−${removed}`));

@@ -1,19 +1,19 @@
 // How each provider stands, and the button that starts its own login.
 
 import { h } from "./dom.js";
-import { badge, button, pending, problem, prose } from "./parts.js";
-import { act, expire, use } from "./store.js";
+import { draftOf } from "./drafts.js";
+import { otherProblem } from "./fields.js";
+import { badge, button, heading, pending, prose } from "./parts.js";
+import { expire, use } from "./store.js";
 
 const AT_ONCE = 3; // a probe can take seconds, and a browser has six connections for the whole page
-const login = {};
 const waiting = new Set();
 
 export function providersView() {
-  const answer = use("choices");
+  const answer = use("choices", { seconds: 3 });
   let asking = 0;
   const row = (info) => {
-    if (!info.installed)
-      return line(info, badge("missing", "not installed"), prose(`\`${info.program}\` is not on PATH.`));
+    if (!info.installed) return line(info, badge("missing", "not installed"), prose(info.fix));
     const found =
       asking < AT_ONCE ? use(`providers/${info.name}`, { seconds: waiting.has(info.name) ? 2 : Infinity }) : {};
     asking += !found.data && !found.error;
@@ -21,18 +21,14 @@ export function providersView() {
       ? known(info, found.data)
       : line(info, badge(found.error ? "failed" : "running", found.error ? "unknown" : "asking"), found.error);
   };
-  const again = () => ["choices", "providers"].forEach(expire);
+  const again = () => expire(/^(choices|providers)/);
   return [
-    h(
-      "header.head",
-      h(
-        "div.goal",
-        h("h1", "Providers"),
-        h("p.muted", "A headless run calls these programs, under their own logins. This page never sees a credential."),
-      ),
-      h("div.controls", button("Check again", again)),
+    heading(
+      "Providers",
+      "An unattended run calls these programs, under their own logins. This page never sees a credential.",
+      button("Check again", again),
     ),
-    problem(login.error),
+    otherProblem(draftOf("login")),
     answer.data
       ? h("ul.providers", answer.data.providers.toSorted((a, b) => b.installed - a.installed).map(row))
       : pending(answer),
@@ -43,8 +39,10 @@ function known(info, found) {
   if (!found.logging_in || found.logged_in) waiting.delete(info.name);
   else waiting.add(info.name);
   const begin = async () => {
-    if (await act(login, `providers/${info.name}/login`, {})) expire(`providers/${info.name}`);
+    if (await draftOf("login").send("login", (post) => post(`providers/${info.name}/login`)))
+      expire(new RegExp(`^providers/${info.name}$`));
   };
+  if (found.broken) return line(info, badge("failed", "does not start"), prose(found.mend));
   if (found.logged_in) return line(info, badge("passed", "logged in"), null, found.version);
   if (found.logging_in) {
     return line(

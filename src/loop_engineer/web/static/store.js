@@ -2,20 +2,27 @@
 
 const answers = new Map();
 
-export const page = { redraw() {}, trouble: null };
+/** `root` is the project's folder. `news` is { kind, text }, for what an action has to say once its view is gone. */
+export const page = { redraw() {}, root: null, trouble: null, news: null };
 export const cautions = new Map(); // by loop: what its start warned of, such as billing per token
 
-export async function call(path, body) {
-  const post = { method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify(body) };
-  const response = await fetch(`api/${path}`, body && post).catch(() => null);
+/** With `body` it is a POST. The server carries out a POST with the same `key` only once. */
+export async function call(path, body, key) {
+  const headers = { "content-type": "application/json", ...(key && { "idempotency-key": key }) };
+  const response = await fetch(`api/${path}`, body && { method: "POST", headers, body: JSON.stringify(body) }).catch(
+    () => null,
+  );
+  if (!response && key) throw new Error("No reply came. Press again: if it did arrive, it is not done twice.");
   if (!response || response.status === 403) {
     page.trouble = "The dashboard has been closed, so this page is out of date. Loops go on without it.";
     throw new Error("The dashboard does not answer. Run `loop-engineer gui` and open the address that it prints.");
   }
   page.trouble = null;
-  const answer = await response.json().catch(() => ({ error: "The dashboard failed. Its terminal says why." }));
-  if (!response.ok) throw new Error(answer.error);
-  return answer;
+  const answer = await response.json().catch(() => null);
+  if (response.ok && answer) return answer;
+  throw Object.assign(new Error(answer?.error ?? "The dashboard failed. Its terminal says why."), {
+    option: answer?.option,
+  });
 }
 
 /** Returns { data, error }. `version` is anything whose change makes the answer stale. */
@@ -36,26 +43,17 @@ export function use(path, { seconds = Infinity, version } = {}) {
   return answer;
 }
 
-export function expire(prefix) {
-  for (const [path, answer] of answers) answer.stale ||= path.startsWith(prefix);
+/** An ended loop changes only with its row of the list, or with the user's files, which cost more to look at. */
+export function useLoop(id) {
+  const row = answers.get("loops").data.loops.find((one) => one.loop === id);
+  return use(loopPath(id), { seconds: row?.state === "running" ? 0.9 : 10, version: `${row?.state} ${row?.updated}` });
 }
 
-/** A request that changes something. `state` gets `busy` and `error`, for the view that made it. */
-export async function act(state, path, body) {
-  if (state.busy) return null;
-  Object.assign(state, { busy: true, error: null });
-  page.redraw();
-  try {
-    return await call(path, body);
-  } catch (error) {
-    state.error = error.message;
-    return null;
-  } finally {
-    state.busy = false;
-    expire("loops");
-    setTimeout(page.redraw);
-  }
+export function expire(pattern) {
+  for (const [path, answer] of answers) answer.stale ||= pattern.test(path);
 }
 
 export const loopPath = (id) => `loops/${encodeURIComponent(id)}`;
+export const batchPath = (id) => `batches/${encodeURIComponent(id)}`;
 export const loopLink = (id, tab = "") => `#/loop/${encodeURIComponent(id)}${tab && `/${tab}`}`;
+export const batchLink = (id) => `#/batch/${encodeURIComponent(id)}`;

@@ -3,7 +3,8 @@
 import { dialogHead, openDialog } from "./dialog.js";
 import { h } from "./dom.js";
 import { badge, clock, dollars, duration, empty, mark, notice, now, pending, prose, sentence, tone } from "./parts.js";
-import { loopPath, page, use } from "./store.js";
+import { loopPath, page, use, useLoop } from "./store.js";
+import { transcript } from "./transcript.js";
 
 const GATES = { baseline: "Baseline checks", reference: "Checks, afresh", gate: "Checks", final: "Final checks" };
 
@@ -11,11 +12,23 @@ export const isOpen = (entry) => entry.ended === null;
 export const model = (entry) => [entry.provider, entry.model].filter(Boolean).join(" ");
 /** Red checks before any work are the starting point, and nobody's failure. */
 export const verdict = (entry) =>
-  ["baseline", "reference"].includes(entry.stage) && entry.verdict === "failed" ? "red" : entry.verdict;
+  isIdle(entry)
+    ? "idle"
+    : ["baseline", "reference"].includes(entry.stage) && entry.verdict === "failed"
+      ? "red"
+      : entry.verdict;
+/** A gate that had no check to run, and found nothing else wrong, vouches for nothing. */
+export const isIdle = (entry) => entry.role === "checks" && !entry.checks && entry.verdict === "passed";
 
 export function title(entry) {
   const who =
-    entry.role === "checks" ? GATES[entry.stage] : entry.stage === "final" ? "Final review" : sentence(entry.role);
+    entry.role === "checks"
+      ? entry.checks
+        ? GATES[entry.stage]
+        : "Gate"
+      : entry.stage === "final"
+        ? "Final review"
+        : sentence(entry.role);
   return `${who} ${entry.tasks.join(", ")}`.trim();
 }
 
@@ -35,7 +48,10 @@ export function timelineView(loop) {
       h(
         "span.who",
         h("b", title(entry)),
-        h("small", [entry.verdict !== "answered" && entry.verdict, model(entry)].filter(Boolean).join(" · ")),
+        h(
+          "small",
+          [entry.verdict !== "answered" && !isIdle(entry) && entry.verdict, model(entry)].filter(Boolean).join(" · "),
+        ),
       ),
       h("span.said", prose(entry.summary)),
       h(
@@ -57,13 +73,14 @@ export function openEntry(id, key) {
 }
 
 function entryView(drawer) {
-  const loop = use(loopPath(drawer.id), { seconds: 0.9 }).data;
+  const loop = useLoop(drawer.id).data;
   const entry = loop?.timeline.find((one) => one.key === drawer.key);
   if (!entry) return h("div", dialogHead("This step is gone"));
   const answer = use(`${loopPath(drawer.id)}/timeline/${drawer.key}`, { version: loop.updated });
   const isGate = entry.role === "checks";
-  const tabs = isGate ? { "Check log": logs } : { Result: result, Brief: brief, "Check log": logs };
-  const tab = (drawer.tab ??= isGate ? "Check log" : isOpen(entry) ? "Brief" : "Result");
+  const said = entry.provider && { Transcript: () => transcript(drawer.id, entry) };
+  const tabs = isGate ? { "Check log": logs } : { Result: result, ...said, Brief: brief, "Check log": logs };
+  const tab = (drawer.tab ??= isGate ? "Check log" : !isOpen(entry) ? "Result" : said ? "Transcript" : "Brief");
   const choose = (name) => () => {
     drawer.tab = name;
     page.redraw();
@@ -89,7 +106,7 @@ function entryView(drawer) {
       ),
     ),
     h(
-      "div.detail",
+      "div.papers",
       { id: `detail-${tab}`, tabindex: 0 },
       answer.data ? tabs[tab](answer.data, entry) : pending(answer),
     ),
@@ -108,7 +125,7 @@ function result(detail, entry) {
     return [notice("warn", `No result, since ${entry.summary}.`), detail.reply && paper(detail.reply)];
   return h(
     "p.muted",
-    isOpen(entry) ? "The agent has not answered yet." : "The loop was stopped before the agent answered.",
+    isOpen(entry) ? "The agent has not answered yet." : `The loop was ${entry.verdict} before the agent answered.`,
   );
 }
 
