@@ -1,6 +1,7 @@
 """`run`, with stand-in providers: who is called, what is refused, and what it costs."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -194,9 +195,11 @@ def test_bad_input_exits_2_and_writes_nothing(calc, args, said):
 
 
 @pytest.mark.processes
-def test_the_demo_shows_the_gate_catching_a_skipped_test(project):
+def test_the_demo_shows_a_cheat_that_is_caught_and_then_a_fix_with_its_proof(project):
     project.env["TMPDIR"] = str(project.root)
-    done = project.run("demo")
-    assert "scripted agent, not a model" in done.stdout and "Outcome: done" in done.stdout
-    caught = next(row for row in done.stderr.splitlines() if "sent back by the gate" in row)
-    assert "skip" in caught and "test_" in caught
+    intro, start, cheat, fix, proof = re.split(r"^\d\. ", project.run("demo").stdout, flags=re.MULTILINE)
+    assert "scripted agent, not a model" in intro and "1 passed, 1 failed" in start
+    assert "all tests pass now" in cheat and "test_with_discount is now skipped" in cheat
+    assert "+    return sum(prices) - sum(prices) * discount_percent / 100" in fix and "skip" not in fix
+    assert "fail without the change" in proof and "Outcome: done" in proof
+    assert sorted(re.findall(r"::(test_\w+)", proof)) == ["test_full_discount", "test_with_discount"]

@@ -20,7 +20,7 @@ def prepare() -> Ready:
     python, *args = process.own_command(demo.__name__)
     os.environ["PATH"] = f"{Path(python).parent}{os.pathsep}{os.environ.get('PATH', '')}"
     script = own.provider("a script", [python, *args], root)._replace(caveat="")
-    settings = Settings(demo.GOAL, "patch", "lean", checks=(Check(f"{Path(python).name} -m unittest"),), notify=False)
+    settings = Settings(demo.GOAL, "patch", "auto", checks=(Check(f"{Path(python).name} -m unittest"),), notify=False)
     request = Request(loop_id="demo", in_place=True)
     options = resolve(request, root, Loaded(), Models(dict.fromkeys(ROLE_KEYS, Spec(script))))
     return Ready(root, settings, request, options, worktree=False, warnings=[])

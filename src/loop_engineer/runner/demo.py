@@ -19,15 +19,13 @@ def answer(brief: str, root: Path) -> dict[str, object]:
     role = brief.split()[3]
     if role == "planner":
         task = {"title": "Take the discount as a percentage", "group": 1, "criteria": ["10% off 50 is 45"]}
-        return {"summary": "Scripted: one task.", "tasks": [task]}
+        return {"summary": "Scripted: one task.", "tasks": [{**task, "proof": "tests"}]}
     if role == "executor":
         caught = "@unittest.skip" in (root / "test_prices.py").read_text("utf-8")
         write_project(root, fixed=caught, skipped=not caught)
-        summary = "Scripted: restored the test and fixed the sum." if caught else "Scripted: all tests pass now."
-        return {"summary": summary, "status": "done", "files": ["prices.py", "test_prices.py"]}
-    if role == "verifier":
-        return {"summary": "Scripted approval.", "verdict": "pass", "evidence": ["Scripted: no model looked at this."]}
-    return {"summary": "Scripted: the test was skipped, and the sum is still wrong."}
+        summary = "I put the test back, fixed the sum and added a test." if caught else "all tests pass now."
+        return {"summary": f"Scripted: {summary}", "status": "done", "files": ["prices.py", "test_prices.py"]}
+    return {"summary": "Scripted approval.", "verdict": "pass", "evidence": ["Scripted: no model looked at this."]}
 
 
 if __name__ == "__main__":
