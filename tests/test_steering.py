@@ -61,6 +61,19 @@ def test_no_work_starts_before_the_plan_is_approved(shown):
     assert shown.drive(executor=writer(shown))["outcome"] == "done" and "You approved" in shown.view("REPORT.md")
 
 
+def test_a_task_added_during_the_final_review_is_covered_by_another(project):
+    project.init("--check", "true", depth=None)
+    late = [task("Late", 3)]
+
+    def verifier(step):
+        if not step["task"] and late:
+            edit(project, [late.pop()])
+        return verdict("pass")
+
+    assert project.drive(PLAN[:2], executor=writer(project), verifier=verifier)["outcome"] == "done"
+    assert [step["task"] for step in project.seen if step["role"] == "verifier"][-3:] == [None, "T3", None]
+
+
 def test_an_answer_sends_the_plan_back_and_the_new_one_is_asked_about(shown):
     shown.run("answer", shown.loop, "Q1", "One task will do")
     status = shown.drive([task("All of it", id="T1")])

@@ -253,6 +253,8 @@ def _unjustified(state: State, task: Task, results: list[Result]) -> tuple[Probl
 
 
 def _after_final_review(state: State, fact: e.WaveClosed, results: list[Result]) -> Decisions:
+    if any(task.unfinished for task in state.wanted):
+        return  # the user has added a task meanwhile, and the review comes again after it
     if state.files & _touched(fact):
         yield e.ReviewInvalidated()
         if state.invalidations >= MAX_TRIES:
