@@ -97,3 +97,10 @@ def test_what_an_item_needs_is_found_after_its_branch_is_renamed_and_clean_spare
     _, two, asks = project.json(*EACH, code=1)["items"]
     assert project.git("show", f"{two['branch']}:two.txt") == "twoone\n\n"
     assert f"{asks['loop']} waits for your reply" in project.run("clean").stdout
+
+
+def test_a_batch_is_refused_before_any_call_if_git_could_not_commit(project):
+    tickets.prepare(project, ["one"])
+    (project.home / ".gitconfig").write_text("[user]\nuseConfigOnly = true\n")
+    assert "git config user.name" in project.run(*EACH, code=2).stderr
+    assert not (project.root / "loop-stack").exists()

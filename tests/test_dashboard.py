@@ -9,7 +9,7 @@ import psutil
 import pytest
 import stand_in
 from dashboard import serving
-from scripted import BROKEN, FIXED, PYTEST, TESTS, Project, task
+from scripted import BROKEN, FIXED, PYTEST, TESTS, Project, task, work
 
 import loop_engineer.web
 
@@ -268,3 +268,48 @@ def test_the_login_button_starts_the_providers_own_login(project):
         assert not dashboard.ask("providers/claude")["login_failed"]
         assert "needs a terminal" in dashboard.refused("providers/antigravity/login", {})
         assert "not a provider" in dashboard.refused("providers/sh/login", {})
+
+
+@pytest.mark.slow
+def test_a_gate_whose_checks_pass_and_which_sends_the_work_back_has_failed(calc):
+    loop = calc.init("--check", PYTEST)["loop"]
+    skipped = "import pytest\n" + TESTS.replace("def test_add", "@pytest.mark.skip\ndef test_add")
+    calc.drive(executor=calc.edits({"test_calc.py": skipped}, {"test_calc.py": TESTS, "calc.py": FIXED}))
+    with serving(calc) as dashboard:
+        gates = [one for one in dashboard.ask(f"loops/{loop}")["timeline"] if one["stage"] == "gate"]
+        assert [one["verdict"] for one in gates] == ["failed", "passed"]
+        assert "is now skipped" in dashboard.ask(f"loops/{loop}/timeline/{gates[0]['key']}")["faults"][0]
+
+
+@pytest.mark.slow
+def test_the_index_has_every_kind_of_change_under_any_name(calc):
+    text = "".join(f"line {n}\n" for n in range(30))
+    calc.write({"old one.txt": text, "run.sh": "true\n", "gone.txt": "x\n", "link": "a file\n"}).commit_all()
+    path = f"loops/{calc.init('--no-check')['loop']}/files"
+    files = {"old one.txt": None, 'b/new "é"\t.txt': text + "@@ -1 +9 @@\r\nend", "gone.txt": None, ":empty": ""}
+
+    def executor(step):
+        calc.write(files | {"link": None, "long.js": "x" * 5000})
+        (calc.root / "link").symlink_to("calc.py")
+        (calc.root / "run.sh").chmod(0o755)
+        return work(*files, "link", "run.sh", "long.js")
+
+    calc.drive(executor=executor)
+    with serving(calc) as dashboard:
+        found = dashboard.ask(path)["files"]
+        assert [
+            [one[key] for key in ("path", "old_path", "status", "new_mode", "added", "removed")] for one in found
+        ] == [
+            [":empty", None, "added", None, 0, 0],
+            ['b/new "é"\t.txt', "old one.txt", "renamed", None, 2, 0],
+            ["gone.txt", None, "deleted", None, 0, 1],
+            ["link", None, "changed", "120000", 1, 1],
+            ["long.js", None, "added", None, 1, 0],
+            ["run.sh", None, "changed", "100755", 0, 0],
+        ]
+        renamed, gone, long = (dashboard.ask(f"{path}/{found[n]['before']}/{found[n]['after']}") for n in (1, 2, 4))
+        added = [(one["number"], one["text"]) for one in renamed["lines"] if one["kind"] == "added"]
+        assert (added, renamed["cut"], long["cut"]) == ([(31, "+@@ -1 +9 @@"), (32, "+end")], False, True)
+        assert [one["text"] for one in gone["lines"]] == ["@@ -1 +0,0 @@", "-x"]
+        for name in ("HEAD", "--output=x", "main:calc.py"):
+            assert "Choose one from its index" in dashboard.refused(f"{path}/{name}")

@@ -151,3 +151,10 @@ def test_checks_that_are_absent_unable_to_start_or_misconfigured_are_told_apart(
 def test_a_damaged_manifest_is_a_fault_among_others(machine):
     put(machine.home, {".local/share/loop-engineer/install.json": "{"})
     assert "install.json is damaged" in remarks(machine, "fail")
+
+
+def test_a_provider_of_ones_own_counts_as_an_agent(machine):
+    machine.write({"loop-engineer.yml": "providers: {mine: {command: [git]}}\n"})
+    assert "mine: Your own provider runs" in remarks(machine, "ok")
+    machine.write({"loop-engineer.yml": "providers: {lost: {command: [no-such-agent]}}\n"})
+    assert "no-such-agent" in (failed := remarks(machine, "fail")) and "No coding agent" not in failed

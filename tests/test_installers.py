@@ -286,7 +286,7 @@ def test_a_copy_outside_the_checkout_installs_every_host_and_leaves_no_trace(mac
     machine.run(program, "uninstall", "--all")
     assert not machine.contents()
 
-    machine.run(program, "init", "--goal", "Write a parser for dates")
+    machine.run(program, "init", "--goal", "Write a parser for dates", "--depth", "full")
     steps = json.loads(machine.run(program, "next", "--json"))["steps"]
     assert "researcher" in {step["role"] for step in steps}
     assert all("Write a parser for dates" in (machine.top / "elsewhere" / step["brief"]).read_text() for step in steps)

@@ -1,3 +1,3 @@
 """loop-engineer. Its commands and their JSON are public; every Python module here is private."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

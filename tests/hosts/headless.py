@@ -52,13 +52,15 @@ def worktree(project):
     return Path(next(project.home.glob(".local/share/loop-engineer/worktrees/*/*")))
 
 
-def run(project, name, reply, *flags, goal="Fix add", checks=(PYTEST,), prepare=lambda: None, timeout=300):
+def run(
+    project, name, reply, *flags, goal="Fix add", checks=(PYTEST,), prepare=lambda: None, timeout=300, program=PROGRAM
+):
     """`prepare` runs once the host's own settings are written."""
     with ScriptedModel(reply) as model:
         connect(project, name, model.url)
         prepare()
         asked = ("--goal", goal, "--loop-id", "fix-add", "--mode", "patch", *(f"--check={one}" for one in checks))
-        done = launch(project, [PROGRAM, "run", *asked, "--provider", name, "--json", *flags], timeout)
+        done = launch(project, [program, "run", *asked, "--provider", name, "--json", *flags], timeout)
     assert done.stdout.startswith('{"version"'), done.stderr
     print(done.stderr, project.run("log").stdout)
     return done, json.loads(done.stdout)

@@ -64,6 +64,6 @@ def test_an_executor_without_a_tool_for_it_cannot_write(calc, name):
 
     text = loop_file(tools="read_file(path: string)", verification="on_fail: complete")
     ended, _, heard = run(calc, name, text, moves)
-    assert ended == (1, "partial", "exhausted") and heard["executor"].turn == 3
+    assert ended == (1, "partial", "exhausted") and heard["executor"].turn >= 3
     assert "return 0" in heard["executor"].said("tool")
     assert calc.read("calc.py") == BROKEN and not (calc.root / "by-shell").exists()

@@ -6,9 +6,10 @@ import shutil
 import sys
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
-from loop_engineer import providers
+from loop_engineer import config, providers
 from loop_engineer.api import projects
 from loop_engineer.base import sandbox
 from loop_engineer.base.errors import UserError
@@ -20,6 +21,7 @@ from loop_engineer.hosts.catalog import Host
 from loop_engineer.hosts.diagnostics import Diagnostic, ScopedManifest
 from loop_engineer.hosts.render import PLUGIN_VARIABLE
 from loop_engineer.request import Request
+from loop_engineer.runner import models
 
 OLDEST_GIT = (2, 31)
 
@@ -46,12 +48,22 @@ def diagnose() -> Iterator[Diagnostic]:
             yield from diagnostics.of_host(host, manifests)
             if has_git and (hidden := restrictions.hidden_briefs(host, root)):
                 yield Diagnostic(host.name, "fail", *hidden)
-    if not installed and not any(probe.path for probe in probes):
+    yield from (own := list(_own_providers(root)))
+    if not installed and not own and not any(probe.path for probe in probes):
         fix = "Install one, then run `loop-engineer install` with its flag, such as --cursor."
         yield Diagnostic("hosts", "fail", "No coding agent is on PATH, and none has our files.", fix)
     yield _sandbox()
     if has_git:
         yield from _checks()
+
+
+def _own_providers(root: Path) -> Iterator[Diagnostic]:
+    with suppress(UserError):  # a broken config is named with the checks
+        for name, provider in models.known(config.load(root).config, root).items():
+            if name not in providers.PROVIDERS:
+                found = providers.probe(provider)
+                text = f"Your own provider runs {found.path}." if found.path else "Your own provider cannot start."
+                yield Diagnostic(name, "ok", text) if found.path else Diagnostic(name, "fail", text, found.fix)
 
 
 def _sandbox() -> Diagnostic:

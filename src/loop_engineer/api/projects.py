@@ -6,6 +6,7 @@ from pathlib import Path
 from loop_engineer.base.errors import UserError
 from loop_engineer.store import batches, project
 from loop_engineer.store.batches import Batch
+from loop_engineer.store.journal import Journal
 from loop_engineer.store.paths import STACK, WORKERS_PROJECT, Folder
 from loop_engineer.store.project import nearest
 from loop_engineer.views import status
@@ -55,6 +56,10 @@ def chosen(name: str | None) -> Folder:
     if not folders:
         raise UserError(f"{root} has no loop yet. Start one with `loop-engineer init`.")
     return live[0] if live else max(folders, key=lambda folder: folder.journal.stat().st_mtime_ns)
+
+
+def batch_of(folder: Folder) -> Batch | None:
+    return batches.holding(folder, Journal(folder).state.settings)
 
 
 def named_batch(root: Path, name: str) -> Batch:

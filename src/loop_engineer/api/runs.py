@@ -198,6 +198,9 @@ def _checked(ready: Ready) -> Ready:
     models.require(ready.options.models)
     if ready.request.pr and not ready.settings.git:
         raise UserError("This loop makes no commits, so it can have no pull request.")
+    if (ready.request.pr or ready.request.each) and attempt(ready.root, "var", "GIT_COMMITTER_IDENT").code:
+        fix = "Run `git config user.name NAME` and `git config user.email ADDRESS`."
+        raise UserError(f"Git does not know who you are, so the work could not be committed. {fix}")
     if ready.request.pr:
         with about("pr"):
             pull_requests.forge_for(ready.root, ready.settings.backlog)

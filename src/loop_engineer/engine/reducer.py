@@ -67,6 +67,8 @@ def apply(state: State, event: e.Event, at: float) -> None:
         case e.TaskRejected():
             task = state.tasks[event.task]
             task.failures.append(event.failure)
+            if event.failure.by == "gate":
+                state.sent_back.setdefault(len(state.gates), []).extend(one.text for one in event.failure.problems)
             task.in_attempt = not event.uses_attempt
             task.fixed = not event.uses_attempt and (task.fixed or event.failure.by == "auditor")
         case e.ReviewInvalidated():

@@ -147,6 +147,7 @@ class State(Struct):
     left: Snapshot | None = None
 
     gates: list[tuple[float, Gate]] = []
+    sent_back: dict[int, list[str]] = {}  # by a gate's number, from 1: why, also where its checks passed
     baseline: Gate | None = None
     reference: tuple[CheckRun, ...] = ()  # the checks after the last verified task
     reference_tree: str | None = None

@@ -37,6 +37,7 @@ class Row(Struct):
     questions: list[OpenQuestion] = []
     problem: str | None = None
     renamed: bool = False  # the list has another title for it now
+    proof_is_weak: bool = False  # without the change, its tests only fail to import or compile
     changed_tests: int = 0
     caveat: str | None = None
 
@@ -114,6 +115,7 @@ def _row(root: Path, ticket: Ticket) -> Row:
     row.outcome, row.state, row.reason, row.questions = whole.outcome, whole.state, whole.reason, whole.questions
     row.proof, row.size = next((kind for kind in order if kind in kinds), None), whole.size
     row.proof_tests, row.cost = sum(len(task.proof_tests) for task in whole.tasks), sum(costs) if costs else None
+    row.proof_is_weak = bool(row.proof_tests) and all(task.proof_is_weak for task in whole.tasks if task.proof_tests)
     row.changed_tests, row.caveat = sum(one.kind != "kept" for one in whole.test_changes), whole.caveat
     return row
 
@@ -128,7 +130,8 @@ def _report(folder: Folder) -> report.Report:
 def text(table: Table) -> str:
     cells = [["Item", "Outcome", "Proof", "Size", "Cost", "Loop", "Pull request or branch"]]
     for row in table.items:
-        proof = f"{row.proof_tests} test{'s' * (row.proof_tests > 1)}" if row.proof == "tests" else row.proof
+        tests = f"{row.proof_tests} test{'s' * (row.proof_tests > 1)}{', weak' * row.proof_is_weak}"
+        proof = tests if row.proof == "tests" else row.proof
         size = row.size and f"+{row.size.added} -{row.size.removed}"
         facts = (row.state, proof, size, row.cost and f"${row.cost:.2f}", row.loop, row.pr or row.branch)
         cells.append([f"{row.id} {row.title}"[:40], *(str(fact or "-") for fact in facts)])

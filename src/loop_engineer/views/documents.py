@@ -11,12 +11,11 @@ from loop_engineer.base.errors import UserError
 from loop_engineer.base.redact import redact
 from loop_engineer.base.templates import printable
 from loop_engineer.engine.state import Progress, State
-from loop_engineer.engine.types import Gate
 from loop_engineer.git import changes
 from loop_engineer.git.snapshot_store import store_of
 from loop_engineer.store.journal import Journal
 from loop_engineer.store.paths import Folder
-from loop_engineer.views import element_tree, markdown, report
+from loop_engineer.views import element_tree, markdown, report, timeline
 
 MAX_TEXT = files.MB
 MAX_TRANSCRIPT = 50 * files.KB  # it is asked for every second
@@ -39,11 +38,10 @@ class StepDetail(Struct):
 def step_detail(folder: Folder, key: str) -> StepDetail:
     """`key` only picks from the timeline: no part of a request becomes a file's name."""
     state = Journal(folder).state
-    gates = {f"g{number}": gate for number, (_, gate) in enumerate(state.gates, 1)}
-    if key in gates:
-        return _of_gate(folder, gates[key])
+    if number := {f"g{number}": number for number in range(1, len(state.gates) + 1)}.get(key):
+        return _of_gate(folder, state, number)
     progress = _step(state, key)
-    found = _of_gate(folder, gate) if (gate := _gate_of(state, progress)) else StepDetail()
+    found = _of_gate(folder, state, number) if (number := _gate_of(state, progress)) else StepDetail()
     found.brief = _read(folder, folder.step_file(progress.step, ".md"))
     found.result = msgspec.to_builtins(progress.result)
     if progress.rejected:
@@ -73,24 +71,26 @@ def report_tree(folder: Folder) -> element_tree.Element:
     return element_tree.of_markdown(markdown.report_text(report.report(folder)))
 
 
-def _gate_of(state: State, progress: Progress) -> Gate | None:
-    """The gate that judged a worker's step, or that a reviewer's step followed."""
+def _gate_of(state: State, progress: Progress) -> int | None:
+    """The number of the gate that judged a worker's step, or that a reviewer's step followed."""
     step = progress.step
-    own = [(at, gate) for at, gate in state.gates if (step.task in gate.tasks if step.task else gate.kind == "final")]
+    gates = enumerate(state.gates, 1)
+    own = [(at, n) for n, (at, gate) in gates if (step.task in gate.tasks if step.task else gate.kind == "final")]
     if step.stage == "work" and progress.result:
         later = (p.opened for p in state.steps.values() if p.step.task == step.task and p.step.id > step.id)
         until = next(later, state.updated)
-        return next((gate for at, gate in own if progress.opened < at <= until), None)
+        return next((n for at, n in own if progress.opened < at <= until), None)
     if step.stage in ("audit", "verify", "final"):
-        return next((gate for at, gate in reversed(own) if at <= progress.opened), None)
+        return next((n for at, n in reversed(own) if at <= progress.opened), None)
     return None
 
 
-def _of_gate(folder: Folder, gate: Gate) -> StepDetail:
+def _of_gate(folder: Folder, state: State, number: int) -> StepDetail:
+    _, gate = state.gates[number - 1]
     commands = {run.log: run.command for run in gate.runs}
     paths = dict.fromkeys([*(problem.log for problem in gate.problems), *commands])
     logs = (_read(folder, folder.path / path, commands.get(path)) for path in paths if path)
-    return StepDetail(problems=[problem.text for problem in gate.problems], logs=[log for log in logs if log])
+    return StepDetail(problems=timeline.problems(state, number), logs=[log for log in logs if log])
 
 
 def _read(folder: Folder, path: Path, name: str | None = None, most: int = MAX_TEXT) -> Text | None:

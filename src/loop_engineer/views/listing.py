@@ -40,6 +40,7 @@ class Row(Struct):
     caveat: str | None = None
     questions: list[OpenQuestion] = []
     proof_tests: int = 0
+    proof_is_weak: bool = False
     changed_tests: int = 0  # existing ones that were edited, weakened or removed
     findings: dict[Severity, int] = {}  # the confirmed ones, gravest first
     work: Literal["none", "in place", "worktree", "applied"] = "none"  # where its changes are
@@ -130,6 +131,7 @@ def _folded(folder: Folder, *_version: int) -> tuple[Row, State | None, Path]:
         caveat=(caveat := report.caveat(state)) and line(redact(caveat)),
         questions=[OpenQuestion(q.id, q.kind, q.task, redact(printable(q.text))) for q in state.open_questions],
         proof_tests=sum(len(task.evidence.proof) for task in verified),
+        proof_is_weak={task.evidence.weak for task in verified if task.evidence.proof} == {True},
         changed_tests=sum(one.kind != "kept" for task in verified for one in task.evidence.changes),
         findings={word: severities[word] for word in get_args(Severity) if severities[word]},
         work=_work(state),

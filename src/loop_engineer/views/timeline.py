@@ -40,7 +40,9 @@ class Entry(Struct, kw_only=True):
 
 def entries(state: State, now: Moment) -> list[Entry]:
     steps = [_step(state, progress, now) for progress in state.steps.values()]
-    gates = [_gate(n, at, gate) for n, (at, gate) in enumerate(state.gates, 1) if gate.runs or gate.kind != "baseline"]
+    gates = [
+        _gate(state, n, at, gate) for n, (at, gate) in enumerate(state.gates, 1) if gate.runs or gate.kind != "baseline"
+    ]
     return sorted([*gates, *steps], key=lambda entry: entry.began)  # a gate shares its time with the steps it leads to
 
 
@@ -98,13 +100,19 @@ def _verdict(state: State, progress: Progress, now: Moment) -> Word:
     return "stuck" if is_stuck(progress, now) else "running"
 
 
-def _gate(number: int, at: float, gate: Gate) -> Entry:
+def problems(state: State, number: int) -> list[str]:
+    """Of a gate, numbered from 1."""
+    return [problem.text for problem in state.gates[number - 1][1].problems] or state.sent_back.get(number, [])
+
+
+def _gate(state: State, number: int, at: float, gate: Gate) -> Entry:
+    found = problems(state, number)
     counts = [run.counts.failed for run in gate.runs if run.counts]
     measures = gate.kind in ("baseline", "reference")  # these find no problem, however red the checks are
     red = any(run.status != "passed" for run in gate.runs)
     # A task's gate passes if its own checks do and it broke nothing.
     measured = f"The number is {measure.shown(measure.value(gate.samples))}. " if gate.samples else ""
-    lead = "It broke nothing. So far, " if gate.kind == "task" and red and not gate.problems else ""
+    lead = "It broke nothing. So far, " if gate.kind == "task" and red and not found else ""
     runs = (
         f"`{run.command}`: " + (f"{run.counts.passed} passed, {run.counts.failed} failed" if run.counts else run.status)
         for run in gate.runs
@@ -114,11 +122,8 @@ def _gate(number: int, at: float, gate: Gate) -> Entry:
         stage="gate" if gate.kind == "task" else gate.kind,
         role="checks",
         tasks=gate.tasks,
-        verdict="failed" if gate.problems or (measures and red) else "passed",
-        summary=_short(
-            measured + lead + "; ".join([problem.text for problem in gate.problems] or runs)
-            or "There was no check to run."
-        ),
+        verdict="failed" if found or (measures and red) else "passed",
+        summary=_short(measured + lead + "; ".join(found or runs) or "There was no check to run."),
         began=at,
         ended=at,
         failing=sum(counts) if counts else None,
@@ -150,15 +155,15 @@ def _lines(state: State) -> Iterator[tuple[object, str]]:
             yield id, f"Step {id}: no result, since {progress.rejected}"
     for task in state.tasks.values():
         yield task.id, f"{task.id} planned: {task.plan.title}"
-    for number, (_, gate) in enumerate(state.gates):
-        if gate.kind == "final" or (gate.kind == "task" and not gate.problems):
+    for number, (_, gate) in enumerate(state.gates, 1):
+        if gate.kind == "final" or (gate.kind == "task" and not problems(state, number)):
             verdict = f"failed: {gate.problems[0].text}" if gate.problems else "passed"
             verdict += f", and the number is {measure.shown(measure.value(gate.samples))}" if gate.samples else ""
             yield ("gate", number), f"{'Gate of ' + ', '.join(gate.tasks) if gate.tasks else 'Final gate'} {verdict}"
     for task in state.tasks.values():
         for number, failure in enumerate(task.failures):
-            problems = "; ".join(problem.text for problem in failure.problems)
-            yield (task.id, number), f"{task.id} sent back by the {failure.by}: {problems}"
+            why = "; ".join(problem.text for problem in failure.problems)
+            yield (task.id, number), f"{task.id} sent back by the {failure.by}: {why}"
         if not task.unfinished:
             yield (task.id, task.state), f"{task.id} {task.state}{f': {task.reason}' if task.reason else ''}"
     yield from ((one.id, f"{one.id} waits for you: {one.text}") for one in state.open_questions)

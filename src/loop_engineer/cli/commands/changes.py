@@ -33,7 +33,7 @@ def apply_command(name: str | None, verified: bool, undo: bool) -> None:
         print("\n".join([f"Undid the apply of {folder.id}:", *map(line, runs.undo(folder))]))
         return
     changed, overruled = runs.apply(folder, verified=verified)
-    nothing = f"Nothing to apply: you have all of the{' verified' * verified} changes of {folder.id}."
+    nothing = f"Nothing to apply: {folder.id} has no{' verified' * verified} change that your files lack."
     print("\n".join([f"Applied {folder.id}:", *map(line, changed)]) if changed else nothing)
     if overruled:
         print(f"You have changed these since the last apply, and they stay so: {line(', '.join(overruled[:20]))}")

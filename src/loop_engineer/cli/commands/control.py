@@ -118,5 +118,7 @@ def _go_on(folder: Folder, status: Status, done: str = "Noted.") -> None:
         print(f"{done} To go ahead with it, run: loop-engineer approve {status.loop}")
     elif status.outcome:
         print(f"{done} The loop has ended as {status.outcome}; `loop-engineer report {status.loop}` says how to go on.")
+    elif batch := projects.batch_of(folder):
+        print(f"{done} Unless {batch.id} is running, give its `run --tasks ... --each` again, which goes on from here.")
     else:
         print(f"{done} Unless something is driving {status.loop} already, run: {status.then}")

@@ -87,7 +87,9 @@ function table(batch) {
     const name = [h("span.muted", item.id), " ", item.title];
     const cells = [
       badge(stateOf(item)),
-      item.proof === "tests" ? count(item.proof_tests, "test") : item.proof && `${item.proof} only`,
+      item.proof === "tests"
+        ? count(item.proof_tests, "test") + (item.proof_is_weak ? ", weak" : "")
+        : item.proof && `${item.proof} only`,
       item.size?.files > 0 && tally(item.size.added, item.size.removed),
       item.cost !== null && dollars(item.cost),
       item.pr ? pullRequest(item.pr) : item.branch && h("code", item.branch),

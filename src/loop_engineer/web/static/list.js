@@ -21,7 +21,7 @@ export function loopRow(row) {
   const facts = [
     row.loop,
     row.tasks > 0 && `${row.verified} of ${count(row.tasks, "task")} verified`,
-    row.proof_tests > 0 && `${count(row.proof_tests, "test")} as proof`,
+    row.proof_tests > 0 && `${count(row.proof_tests, "test")} as ${row.proof_is_weak ? "weak " : ""}proof`,
     row.changed_tests > 0 && h("b.spent", `${count(row.changed_tests, "existing test")} changed`),
     row.state !== "running" && (row.pull_request ? pullRequest(row.pull_request) : WORK[row.work]),
     row.updated > 0 && ago(row.updated),

@@ -1,0 +1,2 @@
+def shipping(total):
+    return 5
