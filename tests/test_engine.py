@@ -166,10 +166,10 @@ class Loops(RuleBasedStateMachine):
             case RunGate():
                 return self.gate(move)
             case Deliver():
-                return [e.Delivered()]
+                return [e.SnapshotTaken(*self.look())] if self.unseen else [e.Delivered()]
             case MakeCommit():
                 assert self.state.tasks[move.task].state == "verified"
-                return [e.Committed(move.task, Commit("sha"))]
+                return [e.SnapshotTaken(*self.look()), e.Committed(move.task, Commit("sha"))]
             case Restore():
                 assert not self.unseen and not self.state.tasks[move.task].question
                 files = tuple({path for write in self.state.tasks[move.task].kept_aside for path in write.files})
