@@ -158,5 +158,13 @@ def test_a_bare_apply_names_its_loop(calc):
 def test_the_first_line_of_the_report_says_when_the_checks_never_saw_the_applied_files(calc):
     stand_in.install(calc)
     calc.run(*RUN, "--check", "true")
-    assert "your own changes to mine.py" in calc.write({"mine.py": ""}).run("apply").stdout
-    assert "your own changes to mine.py" in calc.run("report").stdout.splitlines()[0]
+    assert "the other changes to mine.py" in calc.write({"mine.py": ""}).run("apply").stdout
+    assert "the other changes to mine.py" in calc.run("report").stdout.splitlines()[0]
+
+
+def test_apply_names_the_finished_loops_that_still_wait(calc):
+    finished(calc, "def executor(call): return call.write({'one.md': ''})", "--loop-id", "first")
+    finished(calc, "", "--loop-id", "second")
+    assert calc.run("apply").stdout.endswith("these finished loops: first\n")
+    assert calc.run("apply", "second").stdout.endswith("these finished loops: first\n")
+    assert "finished loops" not in calc.run("apply", "first").stdout

@@ -104,3 +104,9 @@ def test_a_batch_is_refused_before_any_call_if_git_could_not_commit(project):
     (project.home / ".gitconfig").write_text("[user]\nuseConfigOnly = true\n")
     assert "git config user.name" in project.run(*EACH, code=2).stderr
     assert not (project.root / "loop-stack").exists()
+
+
+def test_a_batch_says_which_limits_are_totals_and_is_not_taken_for_a_loop(project):
+    said = tickets.prepare(project, ["one"]).run(*EACH)
+    assert "minutes for all items together; each item at 20 turns" in said.stdout + said.stderr
+    assert "batch-tasks is a batch" in project.run("apply", "batch-tasks", code=2).stderr

@@ -46,6 +46,8 @@ def chosen(name: str | None) -> Folder:
     """The loop that was named; else the only live one; else, if none is live, the latest."""
     root = project_root()
     if name is not None:
+        if batch(name, root) and not Folder(root, name).journal.exists():
+            raise UserError(f"{name} is a batch. Name one of its loops, which `loop-engineer status {name}` lists.")
         return project.named(root, name)
     folders, problems = status.listed(root)
     live = [folder for folder, found in folders.items() if not found.outcome]

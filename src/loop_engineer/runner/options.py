@@ -110,6 +110,7 @@ class RunPlan(Struct, kw_only=True):
     checks: list[str]
     limits: PlanLimits
     items: int  # of a task list
+    each: bool
     measure: str | None
     expected_calls: int  # for one task
     calls_per_task: int  # for each further one
@@ -142,9 +143,10 @@ def run_plan(ready: Ready) -> RunPlan:
         ),
         measure=f"{settings.measure.command} {settings.measure.target}" if settings.measure else None,
         items=len(settings.backlog.items) if settings.backlog else 0,
+        each=bool(ready.request.each),
         expected_calls=limits.expected_calls(settings),
         calls_per_task=limits.expected_calls(settings, 3) - limits.expected_calls(settings, 2),
-        stops_at=_stops_at(settings, options),
+        stops_at=_stops_at(settings, options, bool(ready.request.each)),
         fewest_calls=limits.expected_calls(settings),
         most_calls=limits.most_calls(settings),
         warnings=[*ready.warnings, *_warnings(ready)],
@@ -158,9 +160,12 @@ def plan_text(plan: RunPlan) -> str:
     return render("run.txt.j2", plan=plan, roles=roles)
 
 
-def _stops_at(settings: Settings, options: Options) -> str:
+def _stops_at(settings: Settings, options: Options, each: bool) -> str:
     turns = f"{settings.max_turns} turns, which is about {limits.expected_calls(settings, settings.max_turns)} calls"
     priced = any(provider.reports_cost for provider in options.models.providers)
+    if each:
+        cost = f"${options.limits.max_cost:g} or " * priced
+        return f"{cost}{options.limits.max_minutes:g} minutes for all items together; each item at {turns}"
     cost = f"${options.limits.max_cost:g}, " * priced
     return f"the first of {cost}{options.limits.max_minutes:g} minutes and {turns}"
 

@@ -330,7 +330,9 @@ def caveat(state: State) -> str | None:
     if state.applying:
         found.append("an `apply` was cut off, so run it again")
     elif state.applied and state.applied.beside and state.checks:
-        found.append(f"the checks have not run with your own changes to {', '.join(state.applied.beside[:5])}")
+        found.append(
+            f"the checks have not run together with the other changes to {', '.join(state.applied.beside[:5])}"
+        )
     return "; and ".join(found) or None
 
 

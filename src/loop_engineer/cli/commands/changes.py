@@ -9,7 +9,7 @@ from loop_engineer.api.projects import chosen, project_root
 from loop_engineer.base.errors import UserError
 from loop_engineer.base.templates import line, printable
 from loop_engineer.cli.options import loop_argument
-from loop_engineer.views import report
+from loop_engineer.views import listing, report
 
 
 @click.command("diff")
@@ -37,12 +37,18 @@ def apply_command(name: str | None, verified: bool, undo: bool) -> None:
     print("\n".join([f"Applied {folder.id}:", *map(line, changed)]) if changed else nothing)
     if overruled:
         print(f"You have changed these since the last apply, and they stay so: {line(', '.join(overruled[:20]))}")
-    if not changed:
-        return
-    ended = report.report(folder)
+    if changed:
+        _advise(report.report(folder), verified)
+    rows = listing.listing(folder.root).loops
+    if waiting := [r.loop for r in rows if (r.attention, r.work) == ("finished", "worktree") and r.loop != folder.id]:
+        more = f" and {len(waiting) - 5} more" if waiting[5:] else ""
+        print(f"`apply` has not yet been given these finished loops: {', '.join(waiting[:5])}{more}")
+
+
+def _advise(ended: report.Report, verified: bool) -> None:
     if ended.caveat:
         print(f"But {line(ended.caveat)}.")
-    print(f"To take this back: loop-engineer apply {folder.id} --undo")
+    print(f"To take this back: loop-engineer apply {ended.loop} --undo")
     if not ended.succeeded and not verified:
         print(f"The loop ended as {ended.outcome}. To leave unverified work out, undo this and apply with --verified.")
 

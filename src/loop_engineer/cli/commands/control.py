@@ -119,6 +119,6 @@ def _go_on(folder: Folder, status: Status, done: str = "Noted.") -> None:
     elif status.outcome:
         print(f"{done} The loop has ended as {status.outcome}; `loop-engineer report {status.loop}` says how to go on.")
     elif batch := projects.batch_of(folder):
-        print(f"{done} Unless {batch.id} is running, give its `run --tasks ... --each` again, which goes on from here.")
+        print(f"{done} If {batch.id} has stopped, repeat your `loop-engineer run --tasks ... --each` to go on.")
     else:
         print(f"{done} Unless something is driving {status.loop} already, run: {status.then}")
