@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -168,3 +169,51 @@ def test_apply_names_the_finished_loops_that_still_wait(calc):
     assert calc.run("apply").stdout.endswith("these finished loops: first\n")
     assert calc.run("apply", "second").stdout.endswith("these finished loops: first\n")
     assert "finished loops" not in calc.run("apply", "first").stdout
+
+
+@pytest.mark.parametrize("how", ["moved into place", "edited before a follow-up"])
+def test_an_ignored_or_large_file_that_is_no_longer_the_source_conflicts(calc, how):
+    name = ".env" if how == "moved into place" else "large.bin"
+    calc.write({".gitignore": ".env*\n", ".worktreeinclude": ".env\n"}).commit_all()
+    calc.write({".env.prod": "mine", name: "old" if name == ".env" else "m" * 21 * 2**20})
+    finished(calc, f"def executor(call): return call.write({{{name!r} if call.count == 1 else 'more.md': 'new'}})")
+    if name == ".env":
+        (calc.root / ".env.prod").replace(calc.root / name)
+    else:
+        calc.write({name: "n" * 21 * 2**20}).run("run", "--follow", "fix-add", "--goal", "More", "--no-check")
+    before = user_files(calc)
+    assert name in calc.run("apply", code=1).stderr and user_files(calc) == before
+
+
+def test_an_edit_in_the_worktree_after_the_end_is_named_as_unchecked(calc):
+    stand_in.install(calc)
+    calc.run(*RUN, "--check", "true")
+    (worktree(calc) / "calc.py").write_text("# broken since\n")
+    assert "have not run together with the other changes to calc.py" in calc.run("apply").stdout
+
+
+def test_two_applies_at_once_lose_neither_change(calc):
+    calc.write({"long.txt": LONG}).commit_all()
+    for n in (2, 20):
+        edited = LONG.replace(f"line {n}\n", f"loop {n}\n")
+        finished(calc, f"def executor(call): return call.write({{'long.txt': {edited!r}}})", "--loop-id", f"at-{n}")
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda loop: calc.run("apply", loop), ["at-2", "at-20"]))
+    assert calc.read("long.txt").count("loop") == 2
+
+
+def test_an_ignored_file_comes_again_after_clean_and_undo(calc):
+    calc.write({".gitignore": "gen.py\n"}).commit_all()
+    finished(calc, "def executor(call): return call.write({'gen.py': 'new', 'calc.py': FIXED})")
+    for words in (["apply"], ["clean"], ["apply", "--undo"], ["apply"]):
+        calc.run(*words)
+    assert calc.read("gen.py") == "new"
+
+
+def test_an_absolute_link_into_the_checkout_leads_into_the_worktree(calc):
+    (calc.root / "current.ini").symlink_to(calc.root / "dev.ini")
+    calc.write({"dev.ini": "mine"}).commit_all()
+    finished(calc, "def executor(call): return call.write({'current.ini': 'new'})")
+    assert calc.read("dev.ini") == "mine"
+    calc.run("apply")
+    assert (calc.read("dev.ini"), (calc.root / "current.ini").readlink()) == ("new", calc.root / "dev.ini")

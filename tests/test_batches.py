@@ -110,3 +110,8 @@ def test_a_batch_says_which_limits_are_totals_and_is_not_taken_for_a_loop(projec
     said = tickets.prepare(project, ["one"]).run(*EACH)
     assert "minutes for all items together; each item at 20 turns" in said.stdout + said.stderr
     assert "batch-tasks is a batch" in project.run("apply", "batch-tasks", code=2).stderr
+
+
+def test_a_finished_item_says_that_a_later_check_has_not_run_on_it(project):
+    assert tickets.prepare(project, ["one"]).json(*EACH)["items"][0]["caveat"] is None
+    assert "`false` has not run on it" in project.json(*EACH, "--check", "false")["items"][0]["caveat"]

@@ -313,3 +313,13 @@ def test_the_index_has_every_kind_of_change_under_any_name(calc):
         assert [one["text"] for one in gone["lines"]] == ["@@ -1 +0,0 @@", "-x"]
         for name in ("HEAD", "--output=x", "main:calc.py"):
             assert "Choose one from its index" in dashboard.refused(f"{path}/{name}")
+
+
+def test_a_plan_from_a_stale_page_does_not_undo_an_edit_made_since(project):
+    project.init("--approve-plan", "--check", "true", depth=None)
+    project.drive()
+    with serving(project) as dashboard:
+        shown = dashboard.ask(path := f"loops/{project.loop}/plan")
+        first, second = (shown | {"text": shown["text"].replace("title: Fix add", f"title: {word}")} for word in "AB")
+        dashboard.ask(path, first)
+        assert "changed while you edited" in dashboard.refused(path, second)

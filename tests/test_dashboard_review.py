@@ -147,6 +147,7 @@ def test_apply_leaves_unverified_work_out_at_first(calc, page):
             press(page, "Apply the changes")
             press(page, "Dismiss")
             assert (calc.read("calc.py"), (calc.root / "notes.md").exists()) == (FIXED, whole)
+            expect(page.get_by_role("button", name="Undo apply")).to_be_visible()
 
 
 def test_a_task_list_is_started_stopped_and_resumed_as_one_table_and_a_reply_takes_it_up(project, page):

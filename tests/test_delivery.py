@@ -77,3 +77,43 @@ def test_the_first_line_says_that_apply_lacks_an_ignored_file_that_nobody_listed
     calc.run(*RUN, "--check", "sh check.sh")
     assert "fails in your checkout" in calc.run("apply").stdout and not passes(calc.root)
     assert "helper" in calc.run("report").stdout.splitlines()[0]
+
+
+@pytest.mark.parametrize(
+    ("needs", "change", "named"),
+    [
+        ("grep -q new app.db && echo row >>app.db", "Path('app.db').write_text('new')", "app.db"),
+        ("test ! -e app.db", "Path('app.db').unlink()", "app.db"),
+        ("test -d logs", "Path('logs').mkdir()", "logs/"),
+        ("grep -q new vendor/lib.py", "Path('vendor/lib.py').write_text('new')", "vendor/lib.py"),
+        ("echo row >>app.db && mkdir -p tmp", "Path('vendor/lib.py').write_text('old')", None),
+    ],
+)
+def test_the_first_line_names_what_only_the_worktree_has_if_the_checks_need_it(calc, needs, change, named):
+    calc.write({"check.sh": f"! grep -q + calc.py || {{ {needs}; }}", ".gitignore": "app.db\nvendor/\n"})
+    calc.write({".worktreeinclude": "app.db\n", "app.db": "old", "vendor/lib.py": "old"}).commit_all()
+    stand_in.install(calc, f"def executor(call):\n    {change}")
+    assert calc.json(*RUN, "--check", "sh check.sh")["outcome"] == "done"
+    caveat = calc.json("report")["caveat"]
+    assert named in caveat if named else caveat is None
+
+
+def test_the_branch_does_not_keep_what_the_agent_of_a_dropped_task_committed(calc):
+    script = """
+    import subprocess
+
+    def planner(call):
+        return {"summary": "Two.", "tasks": [task("Tidy"), task(group=2)]}
+
+    def executor(call):
+        if call.task == "T1":
+            Path("test_calc.py").unlink()
+            subprocess.run(["git", "commit", "-qam", "wip"], check=True)
+            return work(status="blocked", question="May I?")
+    """
+    stand_in.install(calc, script)
+    calc.run(*RUN, "--check", "true", "--git", "yes", code=1)
+    (calc.home / "plan.yml").write_text("tasks: []")
+    calc.run("plan", "fix-add", "--file", str(calc.home / "plan.yml"))
+    calc.run("run", "--resume", "fix-add")
+    assert calc.git("diff", "--name-only", "main", "loop/fix-add") == "calc.py\n"

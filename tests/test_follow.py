@@ -2,7 +2,7 @@
 
 import pytest
 import stand_in
-from scripted import BROKEN, FIXED, PYTEST, RUN, user_files
+from scripted import BROKEN, FIXED, PYTEST, RUN, TESTS, user_files
 
 pytestmark = pytest.mark.slow
 
@@ -92,3 +92,32 @@ def test_once_its_work_is_committed_in_the_checkout_the_next_loop_starts_from_th
     calc.run("apply")
     calc.write({"later.txt": "mine"}).commit_all()
     assert calc.git("show", f"{follow(calc)['branch']}:later.txt") == "mine"
+
+
+def test_a_failing_test_that_the_earlier_loop_changed_keeps_the_whole_chain_from_done(calc):
+    script = f"""
+    def planner(call):
+        return {{"summary": "One.", "tasks": [task(may_change_tests=["test_calc.py"])]}}
+
+    def executor(call):
+        bent = {{"test_calc.py": {TESTS.replace("== 5", "== 0")!r}}}
+        return call.write(bent if call.count == 1 else {{f"{{call.count}}.md": "More."}})
+
+    def verifier(call):
+        return verdict("pass") | {{"tests_verdict": "justified"}}
+    """
+    stand_in.install(calc, script)
+    ended = calc.json(*RUN, "--check", PYTEST)
+    for goal in ("Second", "Third"):
+        ended = calc.json("run", "--follow", ended["loop"], "--goal", goal)
+        assert ended["outcome"] == "reviewed" and "test_calc.py::test_add" in ended["reason"]
+        assert "No existing test changed" not in calc.run("report", ended["loop"]).stdout
+
+
+def test_an_ignored_file_that_the_earlier_loop_made_is_still_missed_in_a_clone(calc):
+    calc.write({"check.sh": "! grep -q + calc.py || test -f helper", ".gitignore": "helper\n"}).commit_all()
+    script = "def executor(call): return call.write({'helper': '', 'calc.py': FIXED} if call.count < 2 else {'b': ''})"
+    stand_in.install(calc, script)
+    calc.run(*RUN, "--check", "sh check.sh", "--git", "yes")
+    calc.run("run", "--follow", "fix-add", "--goal", "More")
+    assert "fails in a fresh clone" in calc.json("report", "more")["caveat"]

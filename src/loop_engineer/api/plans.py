@@ -13,6 +13,7 @@ from loop_engineer.core import plan_file, user_edits
 from loop_engineer.core.loop import after_change, changing
 from loop_engineer.engine import plan
 from loop_engineer.engine.results import Unusable
+from loop_engineer.engine.state import State
 from loop_engineer.git.snapshot_store import store_of
 from loop_engineer.store.journal import Journal
 from loop_engineer.store.paths import Folder
@@ -30,19 +31,23 @@ def text(folder: Folder) -> str:
 
 def editable(folder: Folder) -> Editable:
     state = Journal(folder).state
-    return Editable(plan_file.text(state), len(state.tasks))
+    return Editable(plan_file.text(state), _version(state))
+
+
+def _version(state: State) -> int:
+    return len(state.tasks) + sum(one.kind == "edit" for one in state.remarks)
 
 
 def replace(folder: Folder, typed: str, name: str = "the plan", known: int | None = None) -> Status | None:
-    """None if it changes nothing. `known` is how many tasks there were when the user began to edit."""
+    """None if it changes nothing. `known` is the plan's version when the user began to edit."""
     refuse_in_worker("change the plan")
     if len(typed.encode(errors="replace")) > plan_file.MAX_PLAN_FILE:
         raise UserError(f"{name} is over the limit of 200 KB. Move long material to a file that it names.")
     with changing(folder) as journal:
         state = journal.state
         try:
-            if known not in (None, len(state.tasks)):
-                raise Unusable(f"tasks were added while you edited. `loop-engineer plan {folder.id}` shows them")
+            if known not in (None, _version(state)):
+                raise Unusable(f"it was changed while you edited. `loop-engineer plan {folder.id}` shows it")
             root = state.worktree.project if state.worktree else str(folder.root)
             edit = plan.edited(state, plan_file.read(typed, name, state), root)
         except Unusable as problem:
@@ -65,7 +70,7 @@ def edit(folder: Folder, editor: Callable[[Path], None]) -> Status | None:
     files.write(draft := folder.runtime(f"plan-{os.urandom(3).hex()}.yml"), shown := plan_file.text(state))
     try:
         editor(draft)
-        changed = None if draft.read_bytes() == shown.encode() else from_file(folder, draft, len(state.tasks))
+        changed = None if draft.read_bytes() == shown.encode() else from_file(folder, draft, _version(state))
     except UserError as error:
         again = f"loop-engineer plan {folder.id} --file {os.path.relpath(draft)}"
         raise UserError(f"{error} Your edit is kept. Mend it, and run: {again}") from error

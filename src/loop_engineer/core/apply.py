@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from loop_engineer.base.errors import UserError
+from loop_engineer.base.files import locked
 from loop_engineer.core import loop
 from loop_engineer.engine.events import Applying, Unapplied
 from loop_engineer.engine.settings import SUCCESS
@@ -20,7 +21,7 @@ from loop_engineer.git.names import path_of
 from loop_engineer.git.snapshot_store import SYMLINK, Store, checkout_of, store_of
 from loop_engineer.store import project
 from loop_engineer.store.journal import Journal
-from loop_engineer.store.paths import Folder
+from loop_engineer.store.paths import Folder, runtime
 from loop_engineer.views import status
 
 
@@ -139,7 +140,7 @@ def _applying(folder: Folder) -> Iterator[Journal]:
         raise UserError(f"The loop {holder} is working in this folder. Let it end, or cancel it, and then apply.")
     if not (folder.store / "git").is_dir() and Journal(folder).state.gates:
         raise UserError(f"The snapshots of {folder.id} are not here. Git ignores them, so a clone has none.")
-    with loop.changing(folder) as journal:
+    with locked(runtime(folder.root) / ".applying"), loop.changing(folder) as journal:  # two loops may share a file
         yield journal
 
 

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from loop_engineer.base.errors import UserError
 from loop_engineer.base.templates import render
-from loop_engineer.engine import items
+from loop_engineer.engine import changed_tests, items
 from loop_engineer.engine.settings import Backlog, Followed
 from loop_engineer.engine.state import State
 from loop_engineer.git import handover
@@ -44,7 +44,17 @@ def with_its_ticks(backlog: Backlog, earlier: State) -> Backlog:
 
 
 def followed(earlier: State) -> Followed:
-    return Followed(earlier.id, earlier.uid, render("briefs/followed.md.j2", state=earlier).strip())
+    verified = [task for task in earlier.wanted if task.state == "verified"]
+    changed = [one.test for task in verified for one in task.evidence.changes if one.kind != "kept"]
+    excused = [one.test for task in verified for one in changed_tests.needing(earlier, task, "excused")]
+    before = changed_tests.inherited(earlier)
+    return Followed(
+        earlier.id,
+        earlier.uid,
+        render("briefs/followed.md.j2", state=earlier).strip(),
+        tuple(dict.fromkeys([*before, *changed])),
+        tuple(dict.fromkeys([*(test for test in before if before[test]), *excused])),
+    )
 
 
 def check(root: Path, follows: Followed | None, *, worktree: bool) -> None:

@@ -34,8 +34,11 @@ def resumed(store: Store, state: State, max_turns: int, *, retries: bool = True)
     bases = {
         task.id: {path: with_edits(task.touched[path], [path]) for path in edited if path in task.touched}
         for task in state.tasks.values()
-        if task.unfinished
+        if task.editable
     }
+    assert state.first
+    unjudged = state.unowned.intersection(edited).difference(state.awaiting_user)
+    bases[""] = {path: with_edits(state.user_edits.get(path, state.first.tree), [path]) for path in sorted(unjudged)}
     yield e.SnapshotTaken(
         replace(seen.snapshot, tree=with_edits(state.tree, edited)) if state.wave else seen.snapshot, edited
     )

@@ -34,6 +34,15 @@ def needing(state: State, task: Task, what: str) -> list[ChangedTest]:
     return [change for change in task.evidence.changes if getattr(needs(state, task, change), what)]
 
 
+def inherited(state: State) -> dict[str, bool]:
+    """Tests that are delivered as a followed loop changed them, each with whether that kept it from `done`."""
+    if not (state.worktree and state.worktree.inherited and (follows := state.settings.follows)):
+        return {}
+    own = (one for task in state.wanted if task.state == "verified" for one in task.evidence.changes)
+    judged = {one.test for one in own if one.kind != "kept"}
+    return {test: test in follows.excused for test in follows.changed_tests if test not in judged}
+
+
 def is_approved(state: State, task: Task, change: ChangedTest) -> bool:
     return _within(state.may_change_tests, change) or change.key in task.approved
 

@@ -273,7 +273,8 @@ class Paused(_Event, frozen=True):
 class Resumed(_Event, frozen=True):
     max_turns: int
     user_edits: Texts = field(default=(), name="released")  # what the user changed while the loop stood still
-    bases: dict[str, dict[str, str]] = {}  # by task: its `touched` for those paths, with the user's edits in
+    # By task: its `touched` for those paths, with the user's edits in. Under "", the same for changes of no task.
+    bases: dict[str, dict[str, str]] = {}
     retries: bool = True  # skipped tasks get fresh attempts
     midway: str | None = None  # the files now, if a writing step was cut off; nobody knows whose changes those are
 

@@ -43,6 +43,8 @@ def caveats(state: State) -> Iterator[str]:
         yield "none of the checks that were detected was seen to run a test"
     for run in (run for run in red if run.command in state.out_of_scope and not state.allow_old_failures):
         yield f"`{run.command}` still fails, which the planner judged to be out of scope"
+    for test in [test for test, excused in changed_tests.inherited(state).items() if excused][:1]:
+        yield f"it delivers a followed loop's change to a test ({test})"
     for task in state.wanted:
         for change in changed_tests.needing(state, task, "excused")[:1]:
             how = "a test that was failing" if change.failing else "a test that the plan did not name"

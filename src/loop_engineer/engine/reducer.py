@@ -29,6 +29,7 @@ def apply(state: State, event: e.Event, at: float) -> None:
             raise ValueError("a loop is created once")
         case e.SnapshotTaken():
             state.first, state.snapshot = state.first or event.snapshot, event.snapshot
+            state.under_checks = event.changed if event.by == "checks" else None
             if event.by == "others":
                 _changed_by_others(state, event.changed)
             elif event.by == "checks":
@@ -155,7 +156,7 @@ def apply(state: State, event: e.Event, at: float) -> None:
             state.worktree = event.worktree
         case e.Applied():
             state.applies.append((state.applying, event))
-            state.applying = None
+            state.applying, state.ever_applied = None, event
         case e.Applying():
             state.applying = event
         case e.Unapplied():
@@ -219,6 +220,8 @@ def _changed_by_others(state: State, paths: Texts) -> None:
 
 def _gated(state: State, gate: Gate, at: float) -> None:
     state.gates.append((at, gate))
+    if state.under_checks is not None:
+        state.gate_outputs = [*state.gate_outputs[-1:], state.under_checks]
     if gate.kind != "task" or not state.checks:  # else they come with their task, once it is verified
         state.checks += gate.found
     if gate.kind != "task":
@@ -362,7 +365,8 @@ def _resumed(state: State, event: e.Resumed) -> None:
     state.out_of_ideas = False
     for path in (*event.user_edits, *state.awaiting_user):
         state.user_edits[path] = state.tree
-    state.unowned.difference_update(event.user_edits)
+    state.user_edits |= (unjudged := event.bases.get("", {}))
+    state.unowned -= set(event.user_edits) - unjudged.keys()
     state.awaiting_user = ()
     if event.user_edits and state.baseline and not any(t.unfinished and t.reference for t in state.tasks.values()):
         state.reference_stale = True

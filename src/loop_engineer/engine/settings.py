@@ -51,6 +51,8 @@ class Followed(Struct, frozen=True):
     loop: str
     uid: str
     account: str  # its goal, outcome and tasks, in short
+    changed_tests: tuple[str, ...] = ()  # the existing ones that its verified work changed, with what it took over
+    excused: tuple[str, ...] = ()  # those of them that kept it from `done`
 
 
 class Item(Struct, frozen=True, omit_defaults=True):

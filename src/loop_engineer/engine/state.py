@@ -135,7 +135,9 @@ class State(Struct):
     first: Snapshot | None = None
     snapshot: Snapshot | None = None
     unowned: set[str] = set()  # changes that are no task's
-    check_outputs: set[str] = set()
+    check_outputs: set[str] = set()  # changed while checks ran; in the user's folder, perhaps by the user
+    under_checks: Texts | None = None  # the same, of the latest snapshot alone
+    gate_outputs: list[Texts] = []  # and of the last two gates that ran any
     uncovered: set[str] = set()  # these three as in `WaveClosed`
     put_back: set[str] = set()
     dropped: set[str] = set()
@@ -179,6 +181,7 @@ class State(Struct):
     worktree: Worktree | None = None
     applying: Applying | None = None  # begun, and not finished
     applies: list[tuple[Applying | None, Applied]] = []  # the first release kept nothing to undo one with
+    ever_applied: Applied | None = None  # the latest, even if it was undone
     pull_request: str | None = None
     published: bool = False  # and it has not been resumed since
     run_seconds: float = 0

@@ -163,6 +163,7 @@ class Inherited(Record, frozen=True):
 
     origin: str  # the tree from before all that work
     named: Texts = ()  # its ignored and large files
+    since: float = 0  # when the first of those loops began
 
 
 class Worktree(Record, frozen=True):

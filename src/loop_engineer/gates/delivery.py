@@ -1,5 +1,7 @@
 """Make the loop's commits, and see that what leaves its folder still passes the checks."""
 
+import filecmp
+import os
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -105,12 +107,24 @@ def _commit_the_rest(folder: Folder, state: State, change: changes.Change, now: 
     for task in sorted(state.tasks.values(), key=lambda task: task.plan.group):
         if task.commit and not task.commit.problem:
             bases |= {path: task.writes[-1].after for path in task.files if path in bases}
+    if strays := _strays(store, state, now):
+        held = committed.checked_out(store, committed.entries(store, now.head, strays))
+        bases |= dict.fromkeys(strays, store.amended(now.tree, dict.fromkeys(strays) | held))
     writes = [Write(base, now.tree, tuple(p for p in bases if bases[p] == base)) for base in set(bases.values())]
     kind = "chore" if messages.is_conventional(messages.recent(store.project)) else None
     trailer = f"{state.id}/rest-{len(state.gates)} {state.uid}"
     order = _order(folder, state, writes, messages.compose("Add the remaining changes", kind, [trailer]), stopped)
     large = commits.uncommitted(store).intersection(change.named) if change.named else ()
     return commits.commit(store, order._replace(large=large), now)
+
+
+def _strays(store: Store, state: State, now: Snapshot) -> set[str]:
+    """Files of which the branch has a version that is gone again, such as one that a dropped task's agent committed."""
+    assert state.worktree
+    base, paths = state.worktree.base, commits.uncommitted(store)
+    paths = committed.as_committed(store, state.origin, base, paths - commits.in_submodules(store, paths))
+    before, held = (committed.entries(store, commit, paths) for commit in (base, now.head))
+    return {path for path in paths - set(now.left_out) if before.get(path) != held.get(path)}
 
 
 def _not_committed(store: Store, state: State, checked: Snapshot, latest: e.SnapshotTaken) -> Entries:
@@ -124,15 +138,31 @@ def _not_committed(store: Store, state: State, checked: Snapshot, latest: e.Snap
 
 
 def _ignored_work(store: Store, state: State, but: Collection[str]) -> list[str]:
-    """Ignored files that were last written during a writing step, by their names from the store's root."""
-    spans = [(one.opened, one.closed or state.updated) for one in state.steps.values() if one.step.writes]
+    """What the loop changed and no snapshot holds, by the names from the store's root."""
+    by_a_step = _written_by_a_step(state)
     delivered = {store.file(path) for path in (*but, *(state.snapshot.left_out if state.snapshot else ()))}
-    found = []
+    inherited = state.worktree and state.worktree.inherited
+    taken_over, found = {store.file(path) for path in (inherited.named if inherited else ())}, []
     for name in snapshots.left_out(store, folded=False):
         file = store.root / name
-        if file not in delivered and set(Path(name).parts).isdisjoint(dependencies.FOLDERS) and file.is_file():
-            found += [name] if any(start <= changes.written_at(file) <= end + 0.01 for start, end in spans) else []
-    return found
+        if set(Path(name).parts).isdisjoint(dependencies.FOLDERS) and file.is_file():
+            found += [name] if by_a_step(file) or file in taken_over else []
+    if state.worktree:
+        found += [name for name in snapshots.left_out(store) if scratch.is_empty_folder(store.root / name)]
+        for name, theirs in _supplied(store, state).items():
+            ours = store.root / name
+            found += [] if ours.is_file() and filecmp.cmp(ours, theirs) else [name]
+    return [name for name in dict.fromkeys(found) if store.root / name not in delivered]
+
+
+def _supplied(store: Store, state: State) -> dict[str, Path]:
+    """The user's ignored files of which the worktree got copies, by their names from the store's root."""
+    if not (state.worktree and store.origin):
+        return {}
+    home = store._replace(project=store.origin)
+    files = (home.file(path) for path in state.worktree.supplied)
+    small = (file for file in files if file.is_file() and file.stat().st_size <= snapshots.MAX_FILE)
+    return {Path(os.path.relpath(file, home.root)).as_posix(): file for file in small}
 
 
 def _trial(
@@ -149,6 +179,7 @@ def _trial(
     copy = scratch.Scratch(folder, store)
     copy.prepare(checked.tree)
     copy.drop(ignored)
+    copy.put({name: file for name, file in _supplied(store, state).items() if name in ignored})
     copy.check_out(tree := store.amended(checked.tree, lacks))
     runner = replace(check_runner(folder, state, tree, stopped), label=f"delivery-{len(state.gates):03}")
     runs = [run_in(copy, replace(runner, runs=number), check) for number, check in enumerate(checks)]
@@ -170,6 +201,7 @@ def _trial(
         )
     check, run = failed[0]
     copy.check_out(checked.tree)
+    copy.drop(ignored)
     copy.copy(ignored)
     again = [
         run_in(copy, replace(runner, tree=checked.tree, runs=len(checks) + n), one)
@@ -181,15 +213,29 @@ def _trial(
 
 
 def _installed(store: Store, state: State) -> str | None:
-    """Packages that an agent installed in the worktree stay there."""
-    assert state.first
-    manifests = [path for path in state.files if dependencies.is_manifest(path)]
-    if not (state.worktree and manifests):
+    """Packages that an agent installed or edited in the worktree stay there."""
+    if not (state.worktree and store.origin):
         return None
     since = min(one.opened for one in state.steps.values())
     folders = dependencies.among(store.root, snapshots.left_out(store))
-    if not (newer := [name for name in folders if dependencies.stamp(store.root / name) / 1e9 > since]):
-        return None
-    return (
-        f"it changed {regressions.named(manifests)} and {regressions.named(newer)}, so install the dependencies again"
-    )
+    manifests = [path for path in state.files if dependencies.is_manifest(path)]
+    if manifests and (newer := [name for name in folders if dependencies.stamp(store.root / name) / 1e9 > since]):
+        changed = f"{regressions.named(manifests)} and {regressions.named(newer)}"
+        return f"it changed {changed}, so install the dependencies again"
+    users, by_a_step = store._replace(project=store.origin).root, _written_by_a_step(state)
+    for folder in (name for name in folders if (users / name).is_dir()):
+        for file in filter(by_a_step, dependencies.sources(store.root / folder)):
+            name = file.relative_to(store.root)
+            if file.is_file() and not ((users / name).is_file() and filecmp.cmp(file, users / name)):
+                return f"it changed installed code, such as {name.as_posix()}, which is not delivered"
+    return None
+
+
+def _written_by_a_step(state: State) -> Callable[[Path], bool]:
+    spans = [(one.opened, (one.closed or state.updated) + 0.01) for one in state.steps.values() if one.step.writes]
+
+    def is_so(file: Path) -> bool:
+        at = changes.written_at(file)
+        return any(start <= at <= end for start, end in spans)
+
+    return is_so

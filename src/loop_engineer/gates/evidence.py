@@ -79,8 +79,9 @@ class _TaskGate:
         self.state, self.task, self.checks, self.alone = state, task, checks, alone
         self.store, self.runner = store, runner
         self.runs = replace(tampering.runs_before(runner, state, task), now=now)
-        self.found = tampering.read(store, runner, state, task.touched, self.runs.before)
-        self.sides = tests, code, inline = _sides(state, task, self.found)
+        self.outputs = tampering.rewritten(store, state)
+        self.found = tampering.read(store, runner, state, task.touched, self.runs.before, self.outputs)
+        self.sides = tests, code, inline = _sides(task, self.found, self.outputs)
         healed = {now.cases[id].file for id in self.runs.healed}
         fresh = {case.file for id, case in now.cases.items() if id not in self.runs.before.cases}
         # Alone, what it healed is proof already. Beside others, that may be their work.
@@ -132,7 +133,7 @@ class _TaskGate:
             *classify.unexplained(self.found, changes, runs, self._context()),
             *classify.unpinned(state.pins, changes, runs),
         ]
-        measured = tampering.of_measure(self.store, self.runner, state, task.touched)
+        measured = tampering.of_measure(self.store, self.runner, state, task.touched, self.outputs)
         changes = [*(c for c in changes if c.path not in {one.path for one in measured}), *measured]
         whole = self.store.entries(
             self.runner.tree,
@@ -160,7 +161,7 @@ class _TaskGate:
         return classify.Context(
             causes[:50],
             support=bool(tests.keys() - {path for path, _ in self.found.new_tests}),
-            others=tampering.read(self.store, self.runner, state, bases, self.runs.before),
+            others=tampering.read(self.store, self.runner, state, bases, self.runs.before, self.outputs),
             judged={change.test for other in beside for change in other.evidence.changes if change.kind != "kept"},
         )
 
@@ -213,12 +214,12 @@ def _is_new(id: str, file: str, known: Collection[str]) -> bool:
     return not id.endswith("[doc]") and file not in known
 
 
-def _sides(state: State, task: Task, found: Found) -> Sides:
+def _sides(task: Task, found: Found, outputs: Collection[str]) -> Sides:
     defining = {c.path for c in found.changes if c.effect not in _IN_CODE and not c.path.endswith(".rs")}
     bases = {
         path: tree
         for path, tree in task.touched.items()
-        if path not in state.check_outputs or language_of(path) or path in defining
+        if path not in outputs or language_of(path) or path in defining
     }
     tests = {path: tree for path, tree in bases.items() if is_test_side(path) or path in defining}
     holders = {change.path for change in found.changes} | {path for path, _ in found.new_tests}

@@ -43,8 +43,8 @@ def preview(folder: Folder, state: State, task: Task) -> list[Foreseen]:
         bases = {path: state.tree for path in seen.changed if not matches(theirs, path)} | task.touched
         runner = check_runner(folder, state, seen.snapshot.tree)
         runs = tampering.runs_before(runner, state, task)
-        found = tampering.read(store, runner, state, bases, runs.before)
-        measured = tampering.of_measure(store, runner, state, bases)
+        found = tampering.read(store, runner, state, bases, runs.before, state.check_outputs)
+        measured = tampering.of_measure(store, runner, state, bases, state.check_outputs)
     effects = {change.test: change.effect for change in found.changes}
     foreseen = []
     for change in (*classify(found, runs), *measured):

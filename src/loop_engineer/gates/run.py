@@ -93,8 +93,13 @@ def _diffs(store: Store, tree: str, task: Task, shown: Evidence) -> Texts:
 
 
 def _edits_under_checks(store: Store, state: State, before: e.SnapshotTaken, after: e.SnapshotTaken) -> list[e.Event]:
-    """A file that the checks have never touched until now was changed by someone else, so the gate must run again."""
-    edited = store.entries(before.snapshot.tree, set(after.changed) - state.check_outputs)
+    """A file that the checks do not usually write was changed by someone else, so the gate must run again."""
+    assert state.first
+    usual = set(state.check_outputs)
+    if not state.worktree:  # the user may have saved it during an earlier run too
+        doubted = state.files.union(store.entries(state.first.tree, usual.intersection(after.changed)))
+        usual -= doubted - usual.intersection(*state.gate_outputs)
+    edited = store.entries(before.snapshot.tree, set(after.changed) - usual)
     return [e.SnapshotTaken(after.snapshot, tuple(sorted(edited)))] if edited else []
 
 

@@ -13,12 +13,25 @@ from loop_engineer.engine.state import State, Task
 from loop_engineer.engine.types import ChangedTest
 from loop_engineer.gates.classify import Runs, classify
 from loop_engineer.gates.cross_runs import Bases
+from loop_engineer.git.changes import written_at
 from loop_engineer.git.snapshot_store import Store
 from loop_engineer.testguard import changes, languages, measuring
 
 
-def read(store: Store, runner: CheckRunner, state: State, bases: Bases, before: Results) -> changes.Found:
-    """What the files show, from `bases` to the runner's tree."""
+def rewritten(store: Store, state: State) -> set[str]:
+    """The checks' outputs, after a run. A user's file that it left alone was only saved during an earlier one."""
+    assert state.first
+    theirs = () if state.worktree else store.entries(state.first.tree, state.check_outputs)
+    files = {path: store.file(path) for path in theirs}
+    return state.check_outputs - {
+        p for p, file in files.items() if not file.exists() or written_at(file) < state.updated
+    }
+
+
+def read(
+    store: Store, runner: CheckRunner, state: State, bases: Bases, before: Results, outputs: set[str]
+) -> changes.Found:
+    """What the files show, from `bases` to the runner's tree. `outputs` are no test data."""
     if not bases:
         return changes.Found([], [])
 
@@ -29,17 +42,17 @@ def read(store: Store, runner: CheckRunner, state: State, bases: Bases, before: 
         read=earlier,
         had_tests=any(languages.may_hold_tests(path) or languages.is_test_source(path) for path in paths),
         failures="\n".join(map(runner.output, before.failed_otherwise())),
-        outputs=state.check_outputs,
+        outputs=outputs,
     )
     return changes.find(bases.keys(), load, project)
 
 
-def of_measure(store: Store, runner: CheckRunner, state: State, bases: Bases) -> list[ChangedTest]:
+def of_measure(store: Store, runner: CheckRunner, state: State, bases: Bases, outputs: set[str]) -> list[ChangedTest]:
     """The measuring command counts as a check that is failing."""
     if not (goal := state.settings.measure) or not bases:
         return []
     earlier, load = _readers(store, runner, bases)
-    found = measuring.changes(goal.command, bases.keys() - state.check_outputs, load, earlier)
+    found = measuring.changes(goal.command, bases.keys() - outputs, load, earlier)
     return [ChangedTest(path, path, "edited", what, failing=True) for path, what in found]
 
 
@@ -81,9 +94,11 @@ def of_unowned(store: Store, runner: CheckRunner, state: State, latest: Texts) -
     left = {
         p: task.writes[-1].after for task in writers for p in (unowned - state.user_edits.keys()) & task.touched.keys()
     }
-    first, since = (classify(read(store, runner, state, bases, runs.before), runs) for bases in (at_start, left))
-    first += of_measure(store, runner, state, at_start)
-    since += of_measure(store, runner, state, left)
+    first, since = (
+        classify(read(store, runner, state, bases, runs.before, state.check_outputs), runs)
+        + of_measure(store, runner, state, bases, state.check_outputs)
+        for bases in (at_start, left)
+    )
     first = [c for c in first if (c.test, c.what) not in judged and not (c.path in planned and c.kind == "edited")]
     if not (found := [change for change in dict.fromkeys([*first, *since]) if change.kind != "kept"]):
         return None

@@ -41,7 +41,7 @@ def whole(store: Store, state: State) -> Change:
     """A worktree is taken as it stands now, with any work that a stopped step left."""
     assert state.first and state.snapshot
     now = state.left if state.outcome and state.left else state.snapshot
-    applied = state.applied
+    applied = state.ever_applied
     if state.worktree and store.project.is_dir() and store.path.is_dir():
         now = snapshots.take(store)
     elif applied and not applied.verified_only and applied.source in (None, state.tree):  # it has been cleaned away

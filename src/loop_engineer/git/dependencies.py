@@ -11,6 +11,7 @@ from loop_engineer.base import files
 
 ENVIRONMENTS = (".venv", "venv")
 FOLDERS = ("node_modules", "vendor", "deps", ".dart_tool", *ENVIRONMENTS)
+_CODE = (".py", ".js", ".cjs", ".mjs", ".go", ".rs", ".rb", ".php", ".ex", ".erl")
 _MAX_TEXT = 1024 * 1024
 # On Windows pip installs a command as a program, then a line that names its Python, then a zip of the script.
 _LAUNCHER_LINE = re.compile(rb'#!"?(?P<python>[^\0\r\n"]+\.exe)"?[^\0\r\n]*[\r\n]+(?=PK\x03\x04)', re.IGNORECASE)
@@ -54,16 +55,20 @@ def copy(source: Path, target: Path, names: Iterable[str]) -> None:
         files.remove_tree(target / name, ignore_errors=True)
         shutil.copytree(source / name, target / name, symlinks=True, ignore_dangling_symlinks=True)
         moves = {str((source / name).resolve()): str(target / name), str(source): str(target)}
-        for link in _links(target / name):
-            if (leads := moved(old := os.readlink(link), moves)) != old:
-                link.unlink()
-                link.symlink_to(leads)
+        repoint(_links(target / name), moves)
         for file in (file for pattern in _HOLD_PATHS for file in (target / name).glob(pattern)):
             if file.is_file() and not file.is_symlink() and file.stat().st_size <= _MAX_TEXT:
                 content = file.read_bytes()
                 if (new := moved_file(content, moves)) != content:
                     file.chmod(file.stat().st_mode | 0o200)
                     file.write_bytes(new)
+
+
+def repoint(links: Iterable[Path], moves: Mapping[str, str]) -> None:
+    for link in links:
+        if (leads := moved(old := os.readlink(link), moves)) != old:
+            link.unlink()
+            link.symlink_to(leads)
 
 
 def moved_file(content: bytes, moves: Mapping[str, str]) -> bytes:
@@ -89,6 +94,13 @@ def stamp(folder: Path) -> int:
     marks = ("lib/*/site-packages", "Lib/site-packages", ".package-lock.json", ".modules.yaml", ".yarn-*", "*.txt")
     paths = [path for pattern in marks for path in folder.glob(pattern)]
     return max(path.stat().st_mtime_ns for path in paths or [folder])
+
+
+def sources(folder: Path) -> Iterator[Path]:
+    """The installed code in a dependency folder: no caches, and nothing that says where the project is."""
+    for place, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if name == ".pnpm" or not name.startswith((".", "__pycache__"))]
+        yield from (Path(place, name) for name in names if name.endswith(_CODE) and "editable" not in name)
 
 
 def _links(folder: Path) -> Iterator[Path]:

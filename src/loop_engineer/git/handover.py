@@ -19,6 +19,7 @@ class Handover(NamedTuple):
     worktree: Worktree
     head: str
     branch: str | None  # None if the user or another loop has moved it on
+    since: float  # as in `Inherited`
 
 
 def is_unapplied(folder: Folder, state: State) -> bool:
@@ -44,4 +45,5 @@ def find(folder: Folder, state: State) -> Handover | None:
     if not usable or not clones.commit_of(folder.root, f"{head}^{{commit}}"):
         raise UserError(f"The commits or snapshots of {state.id} are not all here. Apply or merge its work first.")
     change = changes.whole(store, state) if state.outcome in SUCCESS else changes.verified(store, state)
-    return Handover(store, change, own, head, own.branch if tip in (head, None) else None)
+    since = own.inherited.since if own.inherited else state.created
+    return Handover(store, change, own, head, own.branch if tip in (head, None) else None, since)

@@ -4,6 +4,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from loop_engineer.engine.events import Applied
+from loop_engineer.engine.settings import SUCCESS
 from loop_engineer.engine.state import State
 from loop_engineer.engine.types import Write
 from loop_engineer.git import changes, merge, snapshots
@@ -29,8 +30,8 @@ def find(folder: Folder, state: State, *, verified: bool = False) -> Incoming:
     store, home, last = store_of(folder, state), checkout_of(folder), state.applied or _applied_before(folder, state)
     change = changes.verified(store, state) if verified else changes.whole(store, state)
     named = store.on_disk(change.named)
-    if last and not store.project.is_dir():
-        named = store.entries(last.tree, last.named)
+    if (kept := state.ever_applied or last) and not store.project.is_dir():
+        named = store.entries(kept.tree, kept.named)
     wanted = store.amended(change.after, named)
     paths = {*store.changed(change.before, wanted), *(store.changed(change.before, last.tree) if last else ())}
     seen = snapshots.take(home).tree
@@ -54,8 +55,10 @@ def find(folder: Folder, state: State, *, verified: bool = False) -> Incoming:
             target |= {path: entry} if entry != ours else {}
     free = merge.unobstructed(home, now, target)
     after = home.amended(now, free)
-    beside = [path for path in home.changed(wanted, after) if path not in state.check_outputs][:MAX_BESIDE]
-    applied = Applied(wanted, tuple(named), state.tree, verified, tuple(beside))
+    # The worktree may have been edited since the loop ended.
+    late = store.changed(changes.verified(store, state).after, change.after) if state.outcome in SUCCESS else ()
+    beside = [path for path in dict.fromkeys([*late, *home.changed(wanted, after)]) if path not in state.check_outputs]
+    applied = Applied(wanted, tuple(named), state.tree, verified, tuple(beside[:MAX_BESIDE]))
     return Incoming(
         Write(now, after, tuple(sorted(free))), sorted([*conflicts, *target.keys() - free]), overruled, applied
     )
@@ -90,4 +93,6 @@ def _is_the_source(home: Store, state: State, path: str) -> bool:
     """Did the worktree begin with a copy of this ignored or large file, which the user has left alone since?"""
     assert state.first and state.worktree
     copied = path in state.first.left_out or any(f"{path}/".startswith(f"{one}/") for one in state.worktree.supplied)
-    return copied and home.file(path).is_file() and home.file(path).stat().st_mtime < state.created
+    inherited = state.worktree.inherited
+    since = inherited.since if inherited else state.created
+    return copied and home.file(path).is_file() and changes.written_at(home.file(path)) < since

@@ -36,8 +36,9 @@ def find(
             saved.update(lost if tree == state.tree else ())
             yield LostWork(tuple(lost), patch(tree, lost, "uncommitted"), tuple(sorted(listed.intersection(lost))))
     if state.snapshot.head and not state.worktree and any(state.steps[id].step.writes for id in state.wave):
+        outputs = state.check_outputs.difference(*owned.values())  # or the user saved it while checks ran
         for tree in dict.fromkeys((state.tree, *state.midway)):
-            changed = set(store.changed(tree, now)) - state.check_outputs - (saved if tree == state.tree else set())
+            changed = set(store.changed(tree, now)) - outputs - (saved if tree == state.tree else set())
             if lost := _replaced(store, state, tree, now, changed):
                 yield LostWork(tuple(lost), patch(tree, lost, "replaced"), partly=True)
 

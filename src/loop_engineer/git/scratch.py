@@ -42,16 +42,26 @@ class Scratch:
         self.copy(name for name in others if name not in stamps)
 
     def copy(self, names: Iterable[str]) -> None:
-        """Those that are small files, by their names from the store's root."""
-        for path, copy in ((self._store.root / name, self._top / name) for name in names):
-            if path.is_file() and not path.is_symlink() and path.stat().st_size <= snapshots.MAX_FILE:
+        """By their names from the store's root."""
+        self.put({name: self._store.root / name for name in names})
+
+    def put(self, sources: Mapping[str, Path]) -> None:
+        """Those that are small files or empty folders."""
+        for path, copy in ((path, self._top / name) for name, path in sources.items()):
+            if is_empty_folder(path):
+                with suppress(OSError):
+                    copy.mkdir(parents=True)
+            elif path.is_file() and not path.is_symlink() and path.stat().st_size <= snapshots.MAX_FILE:
                 with suppress(OSError):  # unreadable, or gone since
                     copy.parent.mkdir(parents=True, exist_ok=True)
                     shutil.copy2(path, copy)
 
     def drop(self, names: Iterable[str]) -> None:
         for name in names:
-            (self._top / name).unlink(missing_ok=True)
+            if (path := self._top / name).is_dir() and not path.is_symlink():
+                files.remove_tree(path)
+            else:
+                path.unlink(missing_ok=True)
 
     def check_out(self, tree: str) -> None:
         """Changed files get a new time, which build tools need."""
@@ -87,6 +97,12 @@ class Scratch:
             if not attempt(self._home, *clone).code:
                 attempt(self._top, "remote", "remove", "origin")
                 git(self._top, "read-tree", "HEAD")
+
+
+def is_empty_folder(path: Path) -> bool:
+    with suppress(OSError):
+        return not path.is_symlink() and not any(path.iterdir())
+    return False
 
 
 def remove(folder: Folder) -> None:

@@ -40,6 +40,10 @@ def supply(
     lender, held = (
         (earlier.root, snapshots.left_out(earlier)) if earlier and earlier.root.is_dir() else (source, others)
     )
+    # Through an absolute link into the checkout, an agent would write to the user's own file.
+    listed = (top / os.fsdecode(name) for name in split(git(top, "ls-files", "-z", "-co", "--exclude-standard")))
+    users = above(checkout.project, checkout.layout.prefix)
+    dependencies.repoint(filter(Path.is_symlink, listed), {str(users): str(top)})
     folders = dependencies.among(lender, held)
     folders = [name for name in folders if not install or (lender / name / "pyvenv.cfg").exists()]
     dependencies.copy(lender, target, folders)
@@ -48,7 +52,7 @@ def supply(
     for name in others:
         if name.endswith(_MODULES) and (source / name).with_name("__init__.py").exists():  # as `_version.py` is
             copied.append(_copy(source / name, target / name))
-    for here, there in {above(checkout.project, checkout.layout.prefix): top, checkout.project: project}.items():
+    for here, there in {users: top, checkout.project: project}.items():
         copied += _include(here, there)
     if any(Path(word).name.lower().removesuffix(".exe").rstrip("0123456789.") == "pip" for word in install):
         python_paths.with_own_pip(project, target, env)

@@ -63,7 +63,7 @@ def make(root: Path, id: str, checkout: Store, earlier: Handover | None = None, 
     made = Worktree(str(top), str(top / repo.prefix), branch, head)
     if not earlier:
         return made
-    inherited = Inherited(earlier.change.before, tuple(earlier.change.named))
+    inherited = Inherited(earlier.change.before, tuple(earlier.change.named), earlier.since)
     return replace(made, base=earlier.worktree.base, inherited=inherited)
 
 

@@ -75,7 +75,7 @@ def table(batch: Batch) -> Table:
     assert record.settings.backlog
     rows: dict[str, Row] = {}
     for ticket in record.tickets:
-        rows[ticket.item.id] = row = _row(batch.root, ticket)
+        rows[ticket.item.id] = row = _row(batch.root, ticket, [check.label for check in record.settings.checks])
         lost = (rows[need] for need in ticket.item.needs if rows[need].outcome not in (None, *SUCCESS))
         if not row.loop and (need := next(lost, None)):
             row.state, row.outcome, row.reason = "blocked", "blocked", f"It needs {need.id}, which is {need.state}."
@@ -95,7 +95,7 @@ def tables(root: Path) -> list[Table]:
     return [table(batch) for batch in batches.of(root)]
 
 
-def _row(root: Path, ticket: Ticket) -> Row:
+def _row(root: Path, ticket: Ticket, checks: list[str]) -> Row:
     row = Row(
         ticket.item.id,
         redact(ticket.first_title or ticket.item.title),
@@ -117,6 +117,8 @@ def _row(root: Path, ticket: Ticket) -> Row:
     row.proof_tests, row.cost = sum(len(task.proof_tests) for task in whole.tasks), sum(costs) if costs else None
     row.proof_is_weak = bool(row.proof_tests) and all(task.proof_is_weak for task in whole.tasks if task.proof_tests)
     row.changed_tests, row.caveat = sum(one.kind != "kept" for one in whole.test_changes), whole.caveat
+    if whole.outcome in SUCCESS and (later := [one for one in checks if one not in {c.command for c in whole.checks}]):
+        row.caveat = "; and ".join(filter(None, (row.caveat, f"the batch's check `{later[0]}` has not run on it")))
     return row
 
 

@@ -140,6 +140,7 @@ class Account(LoopSummary, kw_only=True):
     follows: str | None
     remarks: list[RemarkReport]  # the user's own
     test_changes: list[TestChangeReport]
+    inherited_test_changes: list[str] = []  # the tests that a followed loop changed, whose work is part of this one
     final_review: Texts
     gaps: list[str]
     findings: list[FindingReport]
@@ -202,6 +203,7 @@ def report(folder: Folder, state: State | None = None, *, sized: bool = True) ->
         ],
         tasks=[_task(state, task, dir) for task in tasks],
         test_changes=[one for task in tasks for one in _test_changes(state, task)],
+        inherited_test_changes=[*changed_tests.inherited(state)],
         final_review=tuple(text for verdict in verdicts for text in verdict.evidence),
         gaps=[problem.text for problem in (failure.problems if failure else ())],
         findings=findings(state),

@@ -79,12 +79,15 @@ export function testChanges(loop) {
       one.why && h("p.muted", `The worker says: ${one.why}`),
       h("small", one.kind === "kept" ? "Nothing is lost." : (ALLOWED[one.allowed_by] ?? "It waits for your reply.")),
     );
+  const inherited = loop.inherited_test_changes;
   const behaviour = loop.tasks.flatMap((task) => task.behaviour_changed);
   const verified = loop.tasks.some((task) => task.state === "verified");
   const none = verified ? "No verified task changed an existing test." : "No task is verified yet.";
   return card(
     "Changes to existing tests",
-    loop.test_changes.length ? some(loop.test_changes, 8, change) : h("p.muted", none),
+    loop.test_changes.length ? some(loop.test_changes, 8, change) : !inherited.length && h("p.muted", none),
+    inherited.length > 0 && h("p", "The loop that this one follows changed these, and they are part of its diff:"),
+    inherited.length > 0 && some(inherited, 8, (test) => h("li", h("code", test))),
     behaviour.length > 0 &&
       h(
         "details",
