@@ -4,9 +4,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import backlog, cost, gate, snapshots, speed
+from bench import backlog, cost, dashboard, gate, snapshots, speed
 
-PARTS = {"cost": cost, "speed": speed, "snapshots": snapshots, "gate": gate, "backlog": backlog}
+PARTS = {"cost": cost, "speed": speed, "snapshots": snapshots, "gate": gate, "backlog": backlog, "dashboard": dashboard}
 
 
 def main(names):

@@ -3,6 +3,7 @@
 import os
 import secrets
 import socket
+import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
@@ -15,6 +16,7 @@ from starlette.routing import Mount
 from loop_engineer.api.providers import Logins
 from loop_engineer.base import process
 from loop_engineer.base.errors import UserError
+from loop_engineer.views.listing import listing
 from loop_engineer.web.auth import guarded
 from loop_engineer.web.routes import routes
 
@@ -37,6 +39,8 @@ class Dashboard:
 
         @asynccontextmanager
         async def lifespan(_: Starlette) -> AsyncIterator[None]:
+            # A browser takes a while to start, and the journals are read meanwhile.
+            threading.Thread(target=_read_ahead, args=[self._root], daemon=True).start()
             yield
             logins.end()
 
@@ -47,6 +51,11 @@ class Dashboard:
         )
         options = uvicorn.Config(app, ws="none", log_config=None, access_log=False, proxy_headers=False)
         uvicorn.Server(options).run([self._socket])
+
+
+def _read_ahead(root: Path) -> None:
+    with suppress(UserError, OSError):  # the page will say so
+        listing(root)
 
 
 def _listen(port: int | None) -> socket.socket:
