@@ -31,7 +31,7 @@ test-browser: .venv/ready
 test-installers: .venv/ready
 	$(BIN)/pytest -q -m installers
 
-# Cost and speed against their targets; docs/performance.md has the method.
+# Cost and speed against their targets; docs/performance.md has the method. Needs Chromium.
 bench: .venv/ready
 	PYTHONPATH=tests $(BIN)/python -m bench
 

@@ -1,14 +1,21 @@
-"""What commit 40db2dc left on disk besides the loops of `test_stored_loops.py`. Every later version must open it.
+"""What releases left on disk besides the loops of `test_stored_loops.py`. Every later version must open it.
 
-Each `data/NAME-40db2dc.tar.xz` holds a project and a home folder as that commit's command line left them, with a
+Each `data/NAME-RELEASE.tar.xz` holds a project and a home folder as that release's command line left them, with a
 scripted agent in place of the models. Never make them again: they are worth something only because no later code
 wrote them.
+
+From commit 40db2dc, which is 0.1.0:
 
 - `worktree`: `run` ended `done` in a worktree, and nothing was applied. The user has an uncommitted edit.
 - `subfolder`: the project is `shop/` in its repository. With `--git yes`, T1 is committed and T2's executor has begun.
 - `installs`: `install --all --allow` for the user and for the project, among the user's own files, by a program
   that was in `old/`.
 - `channels`: `notify add` for two webhooks on loopback, the desktop and the sound. All but `hook` are disabled.
+
+From 0.2.0:
+
+- `night`: the sample project after a batch with two items done and one that asks a question, a loop `number` that met
+  its target, and a loop `applied` whose fix is in the user's files.
 
 Git's sample hooks were dropped, and what depends on the machine was replaced by placeholders, in names and in plain
 files; no git object held any of it. `@TOP@` is the folder above the project and the home, and `@HASH@` the hash of the
@@ -35,7 +42,7 @@ THEIRS = {
 }
 
 
-def unpack(name, project, **more):
+def unpack(name, project, release="40db2dc", **more):
     top = project.root.parent
     values = {"TOP": top, "HASH": hashlib.sha256(bytes(project.root)).hexdigest()[:8], **more}
     marks = {f"@{key}@": str(value) for key, value in values.items()}
@@ -45,7 +52,7 @@ def unpack(name, project, **more):
             data = data.replace(mark.encode(), value.encode())
         return data
 
-    with tarfile.open(Path(__file__).parent / f"data/{name}-40db2dc.tar.xz") as archive:
+    with tarfile.open(Path(__file__).parent / f"data/{name}-{release}.tar.xz") as archive:
         for member in archive:  # in order of name, so `hashed.json` comes before the manifest
             path = top / filled(member.name.encode()).decode()
             if member.isdir():
@@ -98,6 +105,34 @@ def test_a_half_finished_loop_in_a_subfolder_goes_on_to_its_end(project):
     assert committed == [["shop/notes.md"], ["shop/calc.py", "shop/draft.md"]]
     assert "+Notes." in shop.run("diff", "half").stdout
     assert project.git("status", "--porcelain", "--untracked-files=no") == " M README.md\n"
+
+
+def test_an_apply_of_0_2_0_keeps_its_proof_and_can_be_undone(project):
+    report = unpack("night", project, "0.2.0").json("report", "applied")
+    assert (report["outcome"], report["tasks"][0]["proof_tests"]) == ("done", ["test_discount.py::Test::test_discount"])
+    assert "Scripted: wrote prices.py" in project.run("log", "applied", "2").stdout
+    assert project.git("status", "--porcelain", "*.py") == " M prices.py\n?? test_discount.py\n"
+    project.run("apply", "applied", "--undo")
+    assert project.git("status", "--porcelain", "*.py") == ""
+
+
+def test_a_number_of_0_2_0_is_shown_and_applied(project):
+    report = unpack("night", project, "0.2.0").run("report", "number").stdout
+    assert "19900" in report.replace(",", "") and "<=200" in report.replace(" ", "")
+    project.run("apply", "number")
+    assert "len(set(codes))" in project.read("stock.py")
+
+
+@pytest.mark.processes
+def test_a_batch_of_0_2_0_takes_its_answer_and_repeats_nothing(project):
+    before = unpack("night", project, "0.2.0").json("status", "batch-backlog")["items"]
+    assert [row["outcome"] for row in before] == ["done", "done", "blocked"]
+    project.run("answer", "offer-free-shipping", "Q1", "Yes")
+    after = project.json("run", "--tasks", "BACKLOG.md", "--each", "--no-sandbox")["items"]
+    assert after[:2] == before[:2] and (after[2]["loop"], after[2]["outcome"]) == ("offer-free-shipping", "done")
+    assert "total >= 50" in project.git("show", "loop/offer-free-shipping:shipping.py")
+    project.run("apply", "format-prices")
+    assert ":.2f" in project.read("money.py")
 
 
 def contents(folder):
