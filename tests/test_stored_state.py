@@ -110,7 +110,7 @@ def test_a_half_finished_loop_in_a_subfolder_goes_on_to_its_end(project):
 def test_an_apply_of_0_2_0_keeps_its_proof_and_can_be_undone(project):
     report = unpack("night", project, "0.2.0").json("report", "applied")
     assert (report["outcome"], report["tasks"][0]["proof_tests"]) == ("done", ["test_discount.py::Test::test_discount"])
-    assert "Scripted: wrote prices.py" in project.run("log", "applied", "2").stdout
+    assert "Scripted: wrote prices.py" in project.run("log", "applied", "--step", "2").stdout
     assert project.git("status", "--porcelain", "*.py") == " M prices.py\n?? test_discount.py\n"
     project.run("apply", "applied", "--undo")
     assert project.git("status", "--porcelain", "*.py") == ""
