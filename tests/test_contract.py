@@ -1,11 +1,13 @@
-"""What commit 40db2dc offered to scripts and agents. Later versions may add to it, and may take nothing away.
+"""What the releases offered to scripts and agents. Later versions may add to it, and may take nothing away.
 
-`data/contract-40db2dc.json` was recorded from that commit with the scenarios below; never make it again. It holds:
+Each `data/contract-*.json` was recorded from its release with the scenarios below; never make one again. They hold:
 
 - `commands`: what each `--help` lists. Help does not say what may be repeated, so a test tries that.
 - `answers`: each JSON answer's paths, with the types seen there. A path with no type was only ever null.
 - `requests`: for each of the dashboard's routes that reads a body, the smallest body and one with every key.
 - `tools`: each MCP tool's arguments, as JSON Schema.
+
+That of 0.2.0 has no `requests`, and no `answers` of the dashboard or of MCP.
 
 Nothing here imports the product, so its modules are free to move.
 """
@@ -27,7 +29,11 @@ from loop_files import loop_file
 from mcp import Client, StdioServerParameters
 from scripted import BROKEN, PROGRAM, Project, task, verdict, work
 
-FROZEN = json.loads((Path(__file__).parent / "data/contract-40db2dc.json").read_text("utf-8"))
+RELEASES = {
+    name: json.loads((Path(__file__).parent / f"data/contract-{name}.json").read_text("utf-8"))
+    for name in ("40db2dc", "0.2.0")
+}
+REQUESTS = RELEASES["40db2dc"]["requests"]
 TYPES = {dict: "object", list: "array", str: "string", bool: "boolean", int: "number", float: "number"}
 
 CHECK = """grep -q 'a + b' calc.py || fault='<failure/>'
@@ -84,7 +90,7 @@ def described(project, command):
     return {
         "arguments": [{"name": w.strip("[]"), "required": w[0] != "[", "choices": choices(w)} for w in words],
         "flags": flags,
-        "commands": re.findall(r"^  (\S+)", commands, re.MULTILINE),
+        "commands": re.findall(r"^  (\S+)", commands.partition("\n\n")[0], re.MULTILINE),
     }
 
 
@@ -106,9 +112,11 @@ def narrowed(old, new):
         yield f"is no longer called {sorted(lost)}"
 
 
-@pytest.mark.parametrize("command", FROZEN["commands"])
-def test_a_command_keeps_its_subcommands_flags_and_arguments(project, command):
-    old, new = FROZEN["commands"][command], described(project, command)
+@pytest.mark.parametrize(
+    ("release", "command"), [(name, one) for name in RELEASES for one in RELEASES[name]["commands"]]
+)
+def test_a_command_keeps_its_subcommands_flags_and_arguments(project, release, command):
+    old, new = RELEASES[release]["commands"][command], described(project, command)
     flags = {name: flag for flag in new["flags"].values() for name in flag["names"]}
     lost = [f"{name} is gone" for name in old["commands"] if name not in new["commands"]]
     for name, flag in old["flags"].items():
@@ -170,7 +178,8 @@ class Answers:
     def lost(self, group):
         return [
             f"{source}: {path} {types}"
-            for source, paths in FROZEN["answers"][group].items()
+            for frozen in RELEASES.values()
+            for source, paths in frozen["answers"].get(group, {}).items()
             for path, types in paths.items()
             if path not in self.seen[source] or not {*types.split()} <= self.seen[source][path]
         ]
@@ -220,6 +229,7 @@ def live(project):
 ENDED = ("eventful", "audit", "short")
 
 
+@pytest.mark.slow
 def test_the_commands_that_show_loops_keep_their_keys(history, live):
     answers = Answers()
     answers.add("run", history.ran)
@@ -258,6 +268,7 @@ def test_the_other_commands_and_their_errors_keep_their_keys(project):
     assert answers.lost("others") == []
 
 
+@pytest.mark.slow
 def test_the_dashboard_keeps_its_routes_with_the_keys_that_they_take_and_give(history, live):
     answers = Answers()
 
@@ -276,13 +287,13 @@ def test_the_dashboard_keeps_its_routes_with_the_keys_that_they_take_and_give(hi
                 ask(board, "GET loops/ID/timeline/KEY", ID=loop, KEY=entry["key"])
         answers.add("bad input", board.ask("loops/no-such-loop", status=400))
     with serving(live.commit_all()) as board:
-        for body in FROZEN["requests"]["POST loops/ID/steer"]:
+        for body in REQUESTS["POST loops/ID/steer"]:
             ask(board, "POST loops/ID/steer", body, ID="live")
-        for body in FROZEN["requests"]["POST loops/ID/resume"]:
+        for body in REQUESTS["POST loops/ID/resume"]:
             ask(board, "POST loops/ID/cancel", ID="live")
             ask(board, "POST loops/ID/resume", body, ID="live")
         ask(board, "POST loops/ID/cancel", ID="live")
-        for body in FROZEN["requests"]["POST loops"]:
+        for body in REQUESTS["POST loops"]:
             if loop := ask(board, "POST loops", body)["loop"]:
                 stand_in.wait_for(lambda loop=loop: board.ask(f"loops/{loop}")["state"] != "running")
         live.write({"loop-engineer.yml": "no_such_key: 1"})
@@ -320,12 +331,14 @@ def examples(schema):
     return {"string": ["any text"], "number": [0.5, 10**6], "boolean": [True, False], "null": [None]}[schema["type"]]
 
 
-def test_the_mcp_tools_accept_all_that_they_did_and_require_no_more(project):
+@pytest.mark.parametrize("release", RELEASES)
+def test_the_mcp_tools_accept_all_that_they_did_and_require_no_more(project, release):
+    frozen = RELEASES[release]["tools"]
     with connected(project) as client:
         tools = {tool.name: tool.input_schema for tool in client("list_tools").tools}
-    lost = [f"{name} is gone" for name in FROZEN["tools"] if name not in tools]
-    for name in FROZEN["tools"].keys() & tools.keys():
-        old, new = FROZEN["tools"][name], tools[name]
+    lost = [f"{name} is gone" for name in frozen if name not in tools]
+    for name in frozen.keys() & tools.keys():
+        old, new = frozen[name], tools[name]
         lost += [f"{name} now requires {key}" for key in new.get("required", ()) if key not in old["required"]]
         for key, schema in old["properties"].items():
             now = Draft202012Validator(new).evolve(schema=new["properties"].get(key, False))
@@ -333,6 +346,7 @@ def test_the_mcp_tools_accept_all_that_they_did_and_require_no_more(project):
     assert lost == []
 
 
+@pytest.mark.slow
 def test_the_mcp_tools_keep_the_keys_of_their_answers(history, live):
     answers = Answers()
     with connected(live.commit_all()) as client, socket.socket() as deaf:
@@ -353,7 +367,7 @@ def test_the_mcp_tools_keep_the_keys_of_their_answers(history, live):
         ask("loop_steer", live, loop="live", text="Be brief")
         for tool in ("loop_cancel", "loop_resume", "loop_cancel"):
             ask(tool, live, loop="live")
-        for body in FROZEN["requests"]["POST loops"]:
+        for body in REQUESTS["POST loops"]:
             if loop := ask("loop_start", live, **body)["loop"]:
                 stand_in.wait_for(lambda loop=loop: ask("loop_status", live, loop=loop)["outcome"])
 
