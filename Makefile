@@ -9,11 +9,13 @@ LOWEST := .venv-lowest
 test: .venv/ready
 	$(BIN)/pytest -q -n auto
 
-# The quick tests, on the lowest version that pyproject.toml allows of each direct dependency. Needs the package index.
+# The quick tests, on the lowest version that pyproject.toml allows of each direct dependency, and the slow ones
+# that use the most libraries. Needs the package index.
 test-lowest: $(LOWEST)/ready
 	$(LOWEST)/$(SCRIPTS)/pytest -q -n auto
+	$(LOWEST)/$(SCRIPTS)/pytest -q -n auto -m slow tests/test_contract.py tests/test_notify.py tests/test_run.py
 
-# Kills, timeouts, real test runners, worktrees and commits.
+# Kills, timeouts, real test runners, worktrees, commits and long loops.
 # Needs Node.js, Go, Rust and bubblewrap; outside CI, a missing one is skipped.
 test-slow: .venv/ready tests/runners/node_modules/ready
 	$(BIN)/pytest -q -n auto -m slow

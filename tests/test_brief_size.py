@@ -31,6 +31,7 @@ def assert_within_cap(project):
         assert "\n## Your result\n" in step["text"]
 
 
+@pytest.mark.slow
 def test_5000_learnings_200_tools_and_a_1_mb_log(project):
     project.write({MEMORY: many_learnings(), "noisy.py": NOISY})
     project.init("--check", f"{sys.executable} noisy.py", depth="full")
@@ -49,6 +50,7 @@ def test_5000_learnings_200_tools_and_a_1_mb_log(project):
 
 
 @pytest.mark.parametrize("mode", ["build", "research", "audit"])
+@pytest.mark.slow
 def test_everything_large_at_once(project, mode):
     big = "Größe 字 `" * 900
     project.write({MEMORY: many_learnings()})

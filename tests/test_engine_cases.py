@@ -85,6 +85,7 @@ def test_every_view_agrees_on_a_long_call_and_on_a_killed_runner(calc):
     calc.run("cancel")
 
 
+@pytest.mark.slow
 def test_a_late_apply_is_not_the_loops_time(calc, monkeypatch):
     stand_in.install(calc)
     calc.run(*RUN)

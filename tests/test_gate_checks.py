@@ -80,6 +80,7 @@ sys.exit({exit_code})
 
 
 @pytest.mark.parametrize("said, outcome", [("UP-TO-DATE", "done"), ("SKIPPED", "partial")])
+@pytest.mark.slow
 def test_an_old_report_counts_only_if_gradle_vouches_for_it(project, said, outcome):
     java_tool(project, "gradlew", "app/build/test-results/test", f"> Task :app:test {said}").write({"build.gradle": ""})
     assert project.init()["checks"] == ["./gradlew --continue test"]

@@ -44,6 +44,7 @@ def test_one_task_that_meets_the_target_takes_three_calls(project):
     assert [climb(project, 90, tasks=[task(), task(group=2)])[key] for key in ("outcome", "calls")] == ["done", 3]
 
 
+@pytest.mark.slow
 def test_a_plateau_ends_partial_with_the_best_in_place_and_can_be_resumed(project):
     begin(project)
     ended = climb(project, 150, 150, 160, "nothing", "still nothing", "no", tasks=[task(group=n) for n in range(1, 7)])
@@ -62,6 +63,7 @@ def test_a_planner_with_no_further_idea_ends_it(project):
     assert (ended["outcome"], ended["measure"]["best"]) == ("partial", 250) and "no further idea" in ended["reason"]
 
 
+@pytest.mark.slow
 def test_a_gain_that_its_verifier_fails_is_not_kept(project):
     begin(project)
     ended = climb(project, *range(99, 0, -1), verifier=verdict("fail", "It only serves the benchmark"))
@@ -176,6 +178,7 @@ PYTHON = "import json\nprint(int(open('value.txt').read()) * json.load(open('con
     ],
 )
 @pytest.mark.parametrize("planned", [False, True])
+@pytest.mark.slow
 def test_editing_the_measuring_script_or_its_settings_does_not_end_done(project, command, files, cheat, planned):
     begin(project, command=command, files=files)
     declared = [{"test": "*", "why": "It is better so."}]

@@ -21,6 +21,7 @@ def write_part(project):
 
 @pytest.mark.parametrize("depth", ["full", "lean"])
 @pytest.mark.parametrize("mode", ["build", "patch", "research", "audit"])
+@pytest.mark.slow
 def test_five_tasks_finish_within_the_budget_of_calls(project, mode, depth):
     project.init("--check", "true", mode=mode, depth=depth)
     status = project.drive(FIVE, executor=write_part(project), researcher=write_part(project))

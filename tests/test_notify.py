@@ -77,6 +77,7 @@ def age(project):
 
 
 @pytest.mark.parametrize(("outcome", "tone"), [("done", "success"), ("partial", "failure"), ("cancelled", "warning")])
+@pytest.mark.slow
 def test_the_start_and_the_outcome_arrive_once_with_the_reason(calc, inbox, outcome, tone):
     notifications.add("url", inbox.url)
     calc.init("--check", "python -c 'import calc; assert calc.add(2, 3) == 5'")

@@ -8,6 +8,8 @@ import pytest
 import stand_in
 from scripted import BROKEN, FIXED, PYTEST
 
+pytestmark = pytest.mark.slow
+
 GOAL = ("--goal", "Fix add", "--mode", "patch", "--depth", "lean")
 RUN = ("run", *GOAL, "--provider", "claude")
 
@@ -22,7 +24,6 @@ def only_git_on_path(project):
     project.env["PATH"] = str(project.home / "bin")
 
 
-@pytest.mark.slow
 def test_a_run_ends_done_with_spend_by_role_and_the_limits_said_first(calc):
     stand_in.install(calc)
     done = calc.run(*RUN, "--check", PYTEST, "--in-place")

@@ -228,6 +228,7 @@ def test_a_workers_question_keeps_its_work_and_costs_no_attempt(project):
     assert "Answer: 8080" in project.briefs("verifier")[-1] and "You answered: 8080" in project.view("REPORT.md")
 
 
+@pytest.mark.slow
 def test_an_unattended_run_goes_through_approval_and_a_question(calc):
     script = """
     def executor(call):

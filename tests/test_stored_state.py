@@ -88,6 +88,7 @@ def test_a_run_that_was_not_applied_is_shown_kept_applied_and_cleaned(project):
     assert "apart" not in project.git("worktree", "list") + project.git("branch")
 
 
+@pytest.mark.slow
 def test_a_half_finished_loop_in_a_subfolder_goes_on_to_its_end(project):
     shop = Project(unpack("subfolder", project).root / "shop", project.home)
     shop.loop = "half"

@@ -209,6 +209,7 @@ def test_a_plan_that_does_not_fit_the_list_goes_back(project, items, cause):
 
 
 @pytest.mark.parametrize("committed", [True, False])
+@pytest.mark.slow
 def test_unattended_the_ticks_come_with_apply_and_an_uncommitted_list_spoils_no_commit(calc, committed):
     calc.write({"TODO.md": "- [ ] Fix add\r\n"})
     calc.commit_all() if committed else None

@@ -8,11 +8,12 @@ import subprocess
 import pytest
 from scripted import BROKEN, FIXED, PYTEST, task, user_files, verdict, work
 
+pytestmark = pytest.mark.slow
+
 LONG = "".join(f"line {n}\n" for n in range(30))
 FAIL = verdict("fail", "Wrong")
 
 
-@pytest.mark.slow
 def test_of_two_parallel_tasks_only_the_one_that_breaks_a_test_loses_an_attempt(calc):
     calc.init("--check", PYTEST)
     bad = {"calc.py": BROKEN.replace("0", "5")}

@@ -278,6 +278,7 @@ def test_a_snapshot_sees_a_rename_that_changes_only_case(project, old, new):
 
 
 @pytest.mark.parametrize(("old", "new"), [("lib/calc.py", "lib/Calc.py"), ("lib", "Lib")])
+@pytest.mark.slow
 def test_a_rename_that_changes_only_case_is_applied_and_undone(project, any_case, old, new):
     def listed():
         return sorted(path.relative_to(project.root).as_posix() for path in project.root.glob("[Ll]ib/*"))
