@@ -5,6 +5,7 @@ import io
 import os
 import subprocess
 import sys
+import threading
 from unittest import mock
 
 from loop_engineer import __main__
@@ -13,6 +14,7 @@ from loop_engineer.core import worker
 
 def run(argv, cwd, env, stdin):
     """As `subprocess.run` would, with the same folder, variables and streams."""
+    assert threading.current_thread() is threading.main_thread(), "threads share these: mark the test `processes`"
     streams = [io.TextIOWrapper(io.BytesIO(data), "utf-8", write_through=True) for data in (stdin.encode(), b"", b"")]
     code = 0
     with (

@@ -192,6 +192,7 @@ def test_an_edit_in_the_worktree_after_the_end_is_named_as_unchecked(calc):
     assert "have not run together with the other changes to calc.py" in calc.run("apply").stdout
 
 
+@pytest.mark.processes
 def test_two_applies_at_once_lose_neither_change(calc):
     calc.write({"long.txt": LONG}).commit_all()
     for n in (2, 20):

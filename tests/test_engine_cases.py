@@ -67,7 +67,7 @@ def test_every_view_agrees_on_a_long_call_and_on_a_killed_runner(calc):
             detail["state"],
             dashboard.ask("loops")["loops"][0]["state"],
         }
-        return loop, {status["steps"][0]["state"], detail["timeline"][-1]["verdict"]}
+        return loop, status["steps"][0]["state"], detail["timeline"][-1]["verdict"]
 
     stand_in.install(calc, "def planner(call): call.wait_for('go')")
     with subprocess.Popen([PROGRAM, *RUN], cwd=calc.root, env=calc.env, stderr=subprocess.DEVNULL) as runner:
@@ -76,10 +76,10 @@ def test_every_view_agrees_on_a_long_call_and_on_a_killed_runner(calc):
         lines = [json.loads(row) for row in journal.read_text().splitlines()]
         journal.write_text("".join(json.dumps({**row, "at": row["at"] - 31 * 60}) + "\n" for row in lines))
         with serving(calc) as dashboard:
-            assert views() == ({"running"}, {"running"})
+            assert views() == ({"running"}, "running", "running")
             runner.kill()
             runner.wait()
-            assert views() == ({"interrupted"}, {"stuck"})
+            assert views() == ({"interrupted"}, "stuck", "interrupted")  # a status has only the released words
     assert "interrupted" in calc.run("report").stdout and "interrupted" in calc.run("status").stdout
     assert calc.json("report")["next"] == ["loop-engineer run --resume fix-add"]
     calc.run("cancel")
