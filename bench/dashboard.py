@@ -1,12 +1,11 @@
 """The dashboard in Chromium, with 500 loops of the reference job."""
 
-import os
 import shutil
 import statistics
 import time
 
+from browsing import chromium
 from dashboard import serving
-from playwright.sync_api import sync_playwright
 
 from bench import job
 
@@ -56,8 +55,8 @@ def visit(project, browser):
 
 
 def measure(folder):
-    project, program = many_loops(folder), os.environ.get("CHROMIUM") or shutil.which("chromium")
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=program) as browser:
+    project = many_loops(folder)
+    with chromium() as browser:
         listed, found, stalls = zip(*(visit(project, browser) for _ in range(ROUNDS)), strict=True)
     yield f"The list of {LOOPS} loops appears, the first time ever", listed[0], 1000, " ms"
     yield "The same, at later launches", statistics.median(listed[1:]), 1000, " ms"

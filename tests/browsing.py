@@ -5,6 +5,7 @@ With SCREENSHOTS naming a folder, `look` saves a picture there.
 
 import os
 import shutil
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -15,14 +16,22 @@ OVERFLOWS = """() => [document.documentElement, ...document.querySelectorAll("di
     .filter((node) => node.scrollWidth > node.clientWidth + 1).map((node) => node.className || node.tagName)"""
 
 
-@pytest.fixture(scope="module")
-def browser():
-    from playwright.sync_api import expect, sync_playwright
+@contextmanager
+def chromium():
+    from playwright.sync_api import sync_playwright
 
     program = os.environ.get("CHROMIUM") or shutil.which("chromium")
     assert program, "Install Chromium, or name it in CHROMIUM."
-    expect.set_options(timeout=60_000)
     with sync_playwright() as playwright, playwright.chromium.launch(executable_path=program) as browser:
+        yield browser
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import expect
+
+    expect.set_options(timeout=60_000)
+    with chromium() as browser:
         yield browser
 
 
